@@ -1,0 +1,1 @@
+"""The online estimators. Importing this package does not import Numba."""

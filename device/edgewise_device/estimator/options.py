@@ -1,0 +1,65 @@
+"""The estimator's settings as command-line options, the same for every command that runs it."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from edgewise_device.estimator.settings import DEFAULT_MEMORY, EstimatorSettings
+
+_DEFAULTS = EstimatorSettings()
+
+
+def _split_links(_: click.Context, __: click.Parameter, links: tuple[str, ...]) -> list[tuple[str, str]] | None:
+    parts = [link.partition("->") for link in links]
+    if not all(arrow for _, arrow, _ in parts):
+        raise click.BadParameter("write it as 'SOURCE->TARGET', in quotes.")
+    return [(source.strip(), target.strip()) for source, _, target in parts] or None
+
+
+def _option(name: str, text: str, **details: Any) -> Callable[[Any], Any]:
+    default = getattr(_DEFAULTS, name)
+    details.setdefault("type", type(default))
+    return click.option("--" + name.replace("_", "-"), help=f"{text}  [default: {default}]", **details)
+
+
+_OPTIONS = (
+    _option("false_link_rate", "Chance that unrelated channels show any link."),
+    _option("max_lag", "Longest delay to look for, in samples."),
+    click.option(
+        "--memory",
+        type=int,
+        help=f"Samples to remember; 0 never forgets.  [default: {DEFAULT_MEMORY} on a device, 0 for a recording]",
+    ),
+    _option("average", "Average this many samples into one, for oversampled streams."),
+    click.option(
+        "--forbid",
+        multiple=True,
+        metavar="'A->B'",
+        callback=_split_links,
+        help="A link known to be impossible; * is any channel. Repeatable.",
+    ),
+    _option("budget_mb", "Refuse to start if the buffers need more megabytes."),
+    _option("method", "subgradient is the paper's Algorithm 1.", type=click.Choice(["kernel", "subgradient"])),
+    _option("step_size", "Subgradient method: mu."),
+    _option("sparsity", "Subgradient method: eta."),
+    _option("kernel_width", "Subgradient method: sigma."),
+    _option("coherence", "Subgradient method: xi."),
+    _option("threshold", "Subgradient method: tau."),
+    _option("atoms", "Subgradient method: the dictionary's cap."),
+)
+
+
+def estimator_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the options. The command gets those given as `estimator`, a dict for `EstimatorSettings.changed`."""
+
+    @functools.wraps(command)
+    def gather(**arguments: Any) -> None:
+        values = {name: arguments.pop(name) for name in EstimatorSettings.__struct_fields__}
+        command(estimator={name: value for name, value in values.items() if value is not None}, **arguments)
+
+    decorated: Callable[..., None] = gather
+    for option in reversed(_OPTIONS):
+        decorated = option(decorated)
+    return decorated

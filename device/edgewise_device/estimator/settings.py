@@ -1,0 +1,68 @@
+"""What a user can set about the estimator."""
+
+import math
+from typing import Any, Literal
+
+import msgspec
+
+from edgewise_shared.errors import SettingError
+
+DEFAULT_MEMORY = 1000
+MIN_MEMORY = 200
+MAX_LAG = 64
+
+
+class EstimatorSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    """The `[estimator]` table of the settings file, and the keywords of `OnlineEstimator`."""
+
+    method: Literal["kernel", "subgradient"] = "kernel"
+    false_link_rate: float = 0.05
+    """The chance that a graph of unrelated channels shows any link."""
+    max_lag: int = 8
+    memory: int = DEFAULT_MEMORY
+    """The age in samples at which a sample's weight has fallen to 1/e. 0 never forgets."""
+    average: int = 1
+    """Average this many samples into one first. `max_lag` and `memory` then count averaged samples."""
+    forbid: tuple[tuple[str, str], ...] = ()
+    """Links known to be impossible, as (source, target). "*" stands for every channel."""
+    budget_mb: int = 1024
+    """Refuse to start if the buffers need more than this."""
+
+    # Algorithm 1 of the paper only.
+    step_size: float = 0.05
+    """mu"""
+    sparsity: float = 0.003
+    """eta"""
+    kernel_width: float = 2.0
+    """sigma"""
+    coherence: float = 0.5
+    """xi"""
+    threshold: float = 0.1
+    """tau"""
+    atoms: int = 9
+
+    def __post_init__(self) -> None:
+        rules = {
+            "false_link_rate": (1e-12 <= self.false_link_rate <= 0.5, "from 1e-12 to 0.5"),
+            "max_lag": (1 <= self.max_lag <= MAX_LAG, f"from 1 to {MAX_LAG}; for longer delays use 'average'"),
+            "memory": (self.memory == 0 or self.memory >= MIN_MEMORY, f"0 (never forget) or at least {MIN_MEMORY}"),
+            "average": (1 <= self.average <= 1_000_000, "from 1 to 1,000,000"),
+            "budget_mb": (self.budget_mb >= 1, "at least 1"),
+            "step_size": (0 < self.step_size < math.inf, "above 0"),
+            "sparsity": (0 <= self.sparsity < math.inf, "0 or more"),
+            "kernel_width": (0 < self.kernel_width < math.inf, "above 0"),
+            "coherence": (0 <= self.coherence <= 1, "from 0 to 1"),
+            "threshold": (0 <= self.threshold < math.inf, "0 or more"),
+            "atoms": (self.atoms >= 1, "at least 1"),
+        }
+        for name, (holds, allowed) in rules.items():
+            if not holds:
+                raise SettingError(f"{name} is {getattr(self, name)}, but must be {allowed}.")
+
+    def changed(self, **changes: Any) -> "EstimatorSettings":
+        """A copy with other values, checked like a settings file."""
+        try:
+            plain = msgspec.to_builtins(msgspec.structs.asdict(self) | changes, enc_hook=lambda value: value.item())
+            return msgspec.convert(plain, EstimatorSettings)
+        except (msgspec.ValidationError, AttributeError) as error:
+            raise SettingError(f"Bad estimator setting: {error}") from error

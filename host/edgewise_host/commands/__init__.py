@@ -1,0 +1,1 @@
+"""One module for each `edgewise` command, holding a Click command named `command`."""

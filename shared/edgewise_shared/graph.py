@@ -1,0 +1,107 @@
+"""The estimator's answer: which channel drives which."""
+
+from typing import TYPE_CHECKING, Any, Literal
+
+import msgspec
+
+from edgewise_shared.arrays import Singles
+from edgewise_shared.errors import EdgewiseError
+from edgewise_shared.text import printable, table
+
+if TYPE_CHECKING:
+    import networkx
+
+Kind = Literal["lagged", "instant"]
+Condition = Literal["constant", "stuck", "missing", "duplicate", "noiseless", "full"]
+
+
+class Response(msgspec.Struct, frozen=True):
+    """A link's shape: the target's response at evenly spaced source values, both in the channels' own units."""
+
+    low: float
+    high: float
+    curves: tuple[tuple[float, ...], ...]
+    """Three curves: with the target's other inputs low, typical and high. They differ where inputs interact."""
+
+
+class Link(msgspec.Struct, frozen=True):
+    """One decided link. An undirected one is listed once."""
+
+    source: str
+    target: str
+    kind: Kind
+    directed: bool
+    lag: int
+    """In samples; 0 for an instant link."""
+    strength: float
+    """The root mean square of d target / d source, in standardised units."""
+    response: Response | None = None
+
+    @property
+    def label(self) -> str:
+        return f"{self.source} {'->' if self.directed else '--'} {self.target}"
+
+
+class Evidence(msgspec.Struct, frozen=True):
+    """A score for every pair, linked or not, as [source][target]. Larger is surer."""
+
+    lagged: Singles
+    instant: Singles
+
+
+class ChannelNote(msgspec.Struct, frozen=True):
+    """Something about a channel that limits what can be said of its links."""
+
+    channel: str
+    condition: Condition
+    detail: str
+
+
+class Graph(msgspec.Struct, frozen=True):
+    """The links among `channels` after `samples` samples."""
+
+    channels: tuple[str, ...]
+    samples: int
+    ready: bool
+    """False until there is enough data. An empty `links` is a finding only when this is true."""
+    links: tuple[Link, ...]
+    evidence: Evidence
+    notes: tuple[ChannelNote, ...] = ()
+    cycles: tuple[float, ...] = ()
+    """Periods, in samples, of rhythms that channels share (mains hum, a daily cycle) and that were set aside."""
+
+    def as_dict(self) -> dict[str, Any]:
+        """The graph as plain lists, strings and numbers, ready for JSON."""
+        plain: dict[str, Any] = msgspec.to_builtins(self, enc_hook=lambda array: array.astype(float).round(4).tolist())
+        return plain
+
+    def to_networkx(self) -> "networkx.MultiDiGraph":
+        """One edge for each link, keyed by its kind. An undirected link gives an edge each way."""
+        try:
+            import networkx
+        except ImportError as error:
+            raise EdgewiseError("NetworkX is not installed. Run: pip install networkx") from error
+        graph = networkx.MultiDiGraph(samples=self.samples)
+        graph.add_nodes_from(self.channels)
+        for link in self.links:
+            facts = {"kind": link.kind, "directed": link.directed, "lag": link.lag, "strength": link.strength}
+            graph.add_edge(link.source, link.target, link.kind, **facts)
+            if not link.directed:
+                graph.add_edge(link.target, link.source, link.kind, **facts)
+        return graph
+
+    def __str__(self) -> str:
+        extent = f"{len(self.channels)} channels, {self.samples:,} samples"
+        if not self.ready:
+            lines = [f"Not enough data yet to tell links from chance ({extent})."]
+        elif not self.links:
+            lines = [f"No links found ({extent})."]
+        else:
+            rows = [(link.label, str(link.lag or "instant"), f"{link.strength:.2f}") for link in self.links]
+            count = f"{len(rows)} link{'s' * (len(rows) > 1)}"
+            lines = [f"{count} ({extent})", table([("link", "lag", "strength"), *rows])]
+        lines += [printable(f"Note: {note.channel} {note.detail}") for note in self.notes]
+        lines += [f"Note: a shared cycle of {period:.4g} samples was set aside" for period in self.cycles]
+        return "\n".join(lines)
+
+    __repr__ = __str__
