@@ -1,0 +1,48 @@
+"""The sensor's settings as command-line options."""
+
+import csv
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from edgewise_device.sensors.settings import SensorSettings
+from edgewise_shared.ports import DEFAULT_BAUD
+
+
+def split_names(_: click.Context, __: click.Parameter, lists: tuple[str, ...]) -> tuple[str, ...]:
+    """The callback of a repeatable option that takes names between commas. A name in double quotes may hold commas."""
+    return tuple(name.strip() for row in csv.reader(lists, skipinitialspace=True) for name in row)
+
+
+def _names_option(name: str, text: str) -> Callable[[Any], Any]:
+    return click.option(name, multiple=True, metavar="A,B,...", callback=split_names, help=text)
+
+
+_OPTIONS = (
+    click.option("--baud", type=int, help=f"The sensor's baud rate.  [default: {DEFAULT_BAUD}]"),
+    _names_option("--names", "Name the columns, in order."),
+    _names_option("--pick", "Use only these columns."),
+    _names_option("--drop", "Leave these columns out."),
+    click.option(
+        "--failure-code", "failure_codes", type=float, multiple=True, help="A value that means no reading. Repeatable."
+    ),
+    click.option(
+        "--silence", type=float, help="Reopen the port after this many silent seconds.  [default: by the sensor's pace]"
+    ),
+)
+
+
+def sensor_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the options. The command gets those given as `sensor`, a dict for `SensorSettings.changed`."""
+
+    @functools.wraps(command)
+    def gather(**arguments: Any) -> None:
+        values = {name: arguments.pop(name) for name in SensorSettings.__struct_fields__}
+        command(sensor={name: value for name, value in values.items() if value not in (None, ())}, **arguments)
+
+    decorated: Callable[..., None] = gather
+    for option in reversed(_OPTIONS):
+        decorated = option(decorated)
+    return decorated

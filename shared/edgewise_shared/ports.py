@@ -1,0 +1,90 @@
+"""Serial ports and pyserial URLs: open one, read it in bulk, and get one kind of error whatever goes wrong."""
+
+import contextlib
+import errno
+import io
+import select
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Self
+
+import serial
+
+from edgewise_shared.errors import EdgewiseError, SettingError
+
+DEFAULT_BAUD = 115200
+_READ_BYTES = 1 << 16
+_POLL_SECONDS = 0.05
+_LIST_THEM = "Check the cable and the name; 'edgewise-device probe' lists the ports."
+_OPEN_FAILURES = {
+    errno.ENOENT: f"there is no such port. {_LIST_THEM}",
+    errno.EACCES: "permission denied. Join the group that owns it (often 'dialout') and log in again.",
+    errno.EAGAIN: "another program is using it. Close that one first.",
+    errno.EBUSY: "another program is using it. Close that one first.",
+}
+
+
+class PortError(EdgewiseError):
+    """A port could not be opened or has stopped working. Close it and open it again."""
+
+
+class Port:
+    """An open port, locked against other programs that ask for a lock. One thread may read while another writes."""
+
+    def __init__(self, name: str, baud: int = DEFAULT_BAUD, *, write_seconds: float = 5.0) -> None:
+        self.name = name
+        try:
+            self._serial = serial.serial_for_url(name, baudrate=baud, do_not_open=True, exclusive=True)
+        except (ValueError, serial.SerialException) as error:
+            raise SettingError(f"Cannot use {name} as a port: {error}. Give a device or a pyserial URL.") from error
+        if not name.startswith("rfc2217://"):
+            self._serial.write_timeout = write_seconds
+        self._selectable = type(self._serial).fileno is not io.RawIOBase.fileno
+        self._serial.timeout = 0 if self._selectable else _POLL_SECONDS
+        # Opening would discard what a pty or socket has been sent already, which is the start of the stream.
+        vars(self._serial).update(reset_input_buffer=lambda: None, _reset_input_buffer=lambda: None)
+        try:
+            self._serial.open()
+        except Exception as error:  # pyserial lets OSError, ValueError and termios.error through.
+            cause = _OPEN_FAILURES.get(getattr(error, "errno", None) or 0, f"{error}. {_LIST_THEM}")
+            raise PortError(f"Cannot open {name}: {cause}") from error
+
+    @property
+    def is_wire(self) -> bool:
+        """Whether it is hardware, where whatever was sent before the opening is gone. A pty or socket keeps that."""
+        return "://" not in self.name and not Path(self.name).resolve().is_relative_to("/dev/pts")
+
+    def read(self, seconds: float) -> bytes:
+        """All that has arrived, after waiting at most `seconds` for the first byte. Empty if none came."""
+        with self._failing():
+            if self._selectable:
+                return self._serial.read(_READ_BYTES) if select.select([self._serial], [], [], seconds)[0] else b""
+            deadline = time.monotonic() + seconds
+            while not (data := self._serial.read(max(1, self._serial.in_waiting))) and time.monotonic() < deadline:
+                pass  # Each read waits for _POLL_SECONDS.
+            return data
+
+    def write(self, data: bytes) -> None:
+        """Send it all, or fail if the other end has not taken it within `write_seconds`."""
+        with self._failing():
+            self._serial.write(data)
+
+    def close(self) -> None:
+        with contextlib.suppress(PortError), self._failing():
+            self._serial.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @contextlib.contextmanager
+    def _failing(self) -> Iterator[None]:
+        try:
+            yield
+        except serial.SerialTimeoutException as error:
+            raise PortError(f"Nothing is reading the other end of {self.name}. Check what is connected.") from error
+        except Exception as error:  # After an unplug, each call fails in its own way.
+            raise PortError(f"{self.name} was disconnected. Check the cable and the power.") from error
