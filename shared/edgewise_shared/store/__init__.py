@@ -1,0 +1,1 @@
+"""The device's store and the host's archive: SQLite files with one schema."""

@@ -1,0 +1,134 @@
+"""The schema, and opening a file that has it."""
+
+import contextlib
+import sqlite3
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, Literal, NamedTuple, Self
+
+from edgewise_shared.errors import EdgewiseError
+
+FORMAT_VERSION = 1
+APPLICATION_ID = int.from_bytes(b"EDGW")
+
+Stream = Literal["events", "snapshots", "raw"]
+PARTS: dict[Stream, tuple[str, ...]] = {"events": ("event",), "snapshots": ("span", "sums", "graph"), "raw": ("block",)}
+"""Each stream is a table with its own sequence numbers. A record's parts are columns, so each can be read alone."""
+
+RECORDS_PER_START = 10**10
+"""A sequence number is the service's start count times this, plus the count of records in the stream."""
+
+_SCHEMA = (
+    "CREATE TABLE devices (key INTEGER PRIMARY KEY, identity TEXT NOT NULL UNIQUE, status BLOB NOT NULL, graph BLOB)",
+    "CREATE TABLE usage (stream TEXT PRIMARY KEY, bytes INTEGER NOT NULL) WITHOUT ROWID",
+    *(
+        f"CREATE TABLE {stream} (device INTEGER NOT NULL REFERENCES devices, sequence INTEGER NOT NULL,"
+        f" {', '.join(part + ' BLOB NOT NULL' for part in parts)}, PRIMARY KEY (device, sequence))"
+        for stream, parts in PARTS.items()
+    ),
+    f"PRAGMA application_id = {APPLICATION_ID}",
+    f"PRAGMA user_version = {FORMAT_VERSION}",
+)
+
+
+class Record(NamedTuple):
+    """A row of a stream. It travels from store to archive unchanged."""
+
+    sequence: int
+    parts: tuple[bytes, ...]
+
+    @property
+    def size(self) -> int:
+        return sum(map(len, self.parts))
+
+
+class StoreError(EdgewiseError):
+    """The file cannot be read or written just now: a full disk, a missing permission, another program's lock."""
+
+
+class DamagedStore(StoreError):
+    """The file is not a sound store."""
+
+
+class Database:
+    """A connection whose failures are `StoreError`s. One thread at a time may use it."""
+
+    def __init__(self, path: Path, *, create: bool = False, patience: float = 30.0) -> None:
+        self.path = path
+        with self.explained():
+            # Readers ask for write access too, to recover after a crash. SQLite settles for less if it must.
+            address = f"{path.resolve().as_uri()}?mode={'rwc' if create else 'rw'}"
+            self.connection = sqlite3.connect(
+                address, uri=True, timeout=patience, isolation_level=None, check_same_thread=False
+            )
+        try:
+            self._check_format(create)
+        except BaseException:
+            self.close()
+            raise
+
+    def _check_format(self, create: bool) -> None:
+        if create and not self.value("SELECT count(*) FROM sqlite_master"):
+            with self.transaction():
+                if not self.value("SELECT count(*) FROM sqlite_master"):  # Another process may have come first.
+                    for statement in _SCHEMA:
+                        self.run(statement)
+        if self.value("PRAGMA application_id") != APPLICATION_ID:
+            raise DamagedStore(f"{self.path} is not an edgewise archive. Name a file that 'edgewise pull' made.")
+        if (version := self.value("PRAGMA user_version")) > FORMAT_VERSION:
+            raise EdgewiseError(
+                f"{self.path} has format {version}, but this edgewise reads up to {FORMAT_VERSION}. Upgrade edgewise."
+            )
+
+    def run(self, statement: str, *values: object) -> list[Any]:
+        """All the rows at once: an open cursor would hold a lock, and make the write-ahead log grow."""
+        with self.explained():
+            return self.connection.execute(statement, values).fetchall()
+
+    def value(self, statement: str, *values: object) -> Any:
+        rows = self.run(statement, *values)
+        return rows[0][0] if rows else None
+
+    def insert(self, device: int, stream: Stream, records: Sequence[Record]) -> int:
+        """Add the records that are not there yet, and return their number."""
+        with self.explained():
+            return self.connection.executemany(
+                f"INSERT OR IGNORE INTO {stream} VALUES (?, ?{', ?' * len(PARTS[stream])})",
+                ((device, record.sequence, *record.parts) for record in records),
+            ).rowcount
+
+    @contextlib.contextmanager
+    def transaction(self) -> Iterator[None]:
+        self.run("BEGIN IMMEDIATE")
+        with self.explained(), self.connection:
+            yield
+
+    @contextlib.contextmanager
+    def explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
+            raise _explain(self.path, error) from error
+
+    def close(self) -> None:
+        self.connection.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def _explain(path: Path, error: Exception) -> StoreError:
+    match getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF:
+        case sqlite3.SQLITE_NOTADB:
+            return DamagedStore(f"{path} is not an edgewise archive. Name a file that 'edgewise pull' made.")
+        case sqlite3.SQLITE_CORRUPT | sqlite3.SQLITE_ERROR | sqlite3.SQLITE_CONSTRAINT:
+            return DamagedStore(f"{path} is damaged ({error}). Use a backup, or pull into a new archive.")
+        case sqlite3.SQLITE_FULL | sqlite3.SQLITE_IOERR:
+            return StoreError(f"Cannot use {path}: {error}. Check the disk and its free space.")
+        case sqlite3.SQLITE_BUSY | sqlite3.SQLITE_LOCKED:
+            return StoreError(f"Another program has locked {path}. Close it and try again.")
+        case _:
+            return StoreError(f"Cannot use {path}: {error}. Check that its folder exists, and its permissions.")

@@ -1,0 +1,152 @@
+"""Reading an archive or a device's store. Reads go a page of records at a time, so memory and locks stay small."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from edgewise_shared.errors import EdgewiseError, SettingError
+from edgewise_shared.events import Event
+from edgewise_shared.graph import Graph
+from edgewise_shared.packing import DamagedRecord, unpack
+from edgewise_shared.snapshot import RawSamples, Snapshot, Span, Status
+from edgewise_shared.store.database import PARTS, Database, Record, Stream
+from edgewise_shared.store.folder import STORE
+from edgewise_shared.store.records import unpack_raw
+from edgewise_shared.window_sums import WindowSums
+
+Value = TypeVar("Value")
+
+_PAGE_BYTES = 1 << 20
+
+
+def is_store(path: Path) -> bool:
+    """Whether `path` is for `open_store`, rather than a recording."""
+    if not path.is_file():
+        return (path / STORE).is_file()
+    try:
+        with path.open("rb") as file:
+            return file.read(16) == b"SQLite format 3\0"
+    except OSError:
+        return False
+
+
+def open_store(path: Path) -> "Store":
+    """Open an archive or a state folder for reading, in a `with` statement."""
+    if path.is_dir():
+        if not (path / STORE).exists():
+            raise EdgewiseError(f"{path} holds no store. Name the --state folder of 'edgewise-device run'.")
+        return Store(path / STORE)
+    if not path.exists():
+        raise EdgewiseError(f"{path} does not exist. Make an archive with 'edgewise pull DEVICE ARCHIVE'.")
+    return Store(path)
+
+
+class Store(Database):
+    def histories(self) -> list["History"]:
+        """One for each device, in the order of their first pulls."""
+        return [History(self, key) for (key,) in self.run("SELECT key FROM devices ORDER BY key")]
+
+    def history(self, device: str | None = None) -> "History":
+        """That of the only device, or of the one with this name or this start of an identity."""
+        histories = self.histories()
+        if not histories:
+            raise EdgewiseError(f"{self.path} holds nothing yet. Fill it with 'edgewise pull'.")
+        matches = [history for history in histories if device in (None, history.status.name)] or [
+            history for history in histories if history.status.device.startswith(device or "")
+        ]
+        if len(matches) != 1:
+            known = ", ".join(f"{history.status.device[:8]} ({history.status.name})" for history in histories)
+            raise SettingError(f"Choose one device of {self.path} with --device: {known}.")
+        return matches[0]
+
+
+class History:
+    """What one device recorded, oldest first. `gap` is also set after records that expired before they were pulled."""
+
+    def __init__(self, store: Store, key: int) -> None:
+        self._store = store
+        self.key = key
+        self.status = self._unpack(store.value("SELECT status FROM devices WHERE key = ?", key), Status)
+        """As of the last commit, or in an archive the last pull."""
+
+    def latest_graph(self) -> Graph | None:
+        """With exact evidence and the links' shapes, which past graphs lack."""
+        packed = self._store.value("SELECT graph FROM devices WHERE key = ?", self.key)
+        return None if packed is None else self._unpack(packed, Graph)
+
+    def count(self, stream: Stream = "snapshots", after: int = 0) -> int:
+        query = f"SELECT count(*) FROM {stream} WHERE device = ? AND sequence > ?"
+        return int(self._store.value(query, self.key, after))
+
+    def spans(self) -> Iterator[Span]:
+        return (span for span, _ in self._snapshot_rows())
+
+    def windows(self) -> Iterator[tuple[Span, WindowSums]]:
+        return ((span, self._unpack(row[2], WindowSums)) for span, row in self._snapshot_rows("sums"))
+
+    def snapshots(self) -> Iterator[Snapshot]:
+        for span, row in self._snapshot_rows("sums", "graph"):
+            yield Snapshot(span, self._unpack(row[2], WindowSums), self._unpack(row[3], Graph))
+
+    def graphs(self, at_most: int | None = None) -> Iterator[tuple[Span, Graph]]:
+        """All the graphs, or an even choice that ends with the last. For gaps between chosen ones, see `spans`."""
+        total = self.count()
+        if at_most is None or total <= at_most:
+            yield from ((span, self._unpack(row[2], Graph)) for span, row in self._snapshot_rows("graph"))
+            return
+        query = "SELECT sequence, span, graph FROM snapshots WHERE device = ?1 AND sequence = (SELECT sequence"
+        query += " FROM snapshots WHERE device = ?1 AND sequence > ?2 ORDER BY sequence LIMIT 1 OFFSET ?3)"
+        after, passed = 0, 0
+        for place in (total * (n + 1) // at_most for n in range(at_most)):
+            for sequence, span, graph in self._store.run(query, self.key, after, place - passed - 1):
+                after, passed = sequence, place
+                yield self._unpack(span, Span), self._unpack(graph, Graph)
+
+    def events(self, last: int | None = None) -> Iterator[Event]:
+        query = "SELECT sequence FROM events WHERE device = ? ORDER BY sequence DESC LIMIT 1 OFFSET ?"
+        after = 0 if last is None else self._store.value(query, self.key, last) or 0
+        return (event for _, event in self.events_after(after))
+
+    def events_after(self, sequence: int) -> Iterator[tuple[int, Event]]:
+        """Each with its sequence number, from which a later call can go on."""
+        return ((row[0], self._unpack(row[1], Event)) for row in self._rows("events", ("event",), sequence))
+
+    def raw(self) -> Iterator[RawSamples]:
+        """The raw samples. An archive has them only from `pull --raw`."""
+        expected = None
+        for _, block in self._rows("raw", ("block",)):
+            raw = unpack_raw(block)
+            yield raw if expected in (None, raw.first_sample) else msgspec.structs.replace(raw, gap=True)
+            expected = raw.first_sample + len(raw.samples)
+
+    def records(self, stream: Stream, after: int = 0) -> Iterator[Record]:
+        """Still packed, as the link carries them."""
+        return (Record(row[0], row[1:]) for row in self._rows(stream, PARTS[stream], after))
+
+    def last_record(self, stream: Stream) -> Record | None:
+        newest = self._store.value(f"SELECT max(sequence) FROM {stream} WHERE device = ?", self.key)
+        return None if newest is None else next(self.records(stream, newest - 1), None)
+
+    def _snapshot_rows(self, *parts: str) -> Iterator[tuple[Span, Any]]:
+        expected = None
+        for row in self._rows("snapshots", ("span", *parts)):
+            span = self._unpack(row[1], Span)
+            yield span if expected in (None, span.first_sample) else msgspec.structs.replace(span, gap=True), row
+            expected = span.end_sample
+
+    def _rows(self, stream: Stream, parts: tuple[str, ...], after: int = 0) -> Iterator[Any]:
+        columns = ", ".join(f"CAST({part} AS BLOB)" for part in parts)
+        query = f"SELECT sequence, {columns} FROM {stream} WHERE device = ? AND sequence > ? ORDER BY sequence LIMIT ?"
+        limit = 1
+        while rows := self._store.run(query, self.key, after, limit):
+            yield from rows
+            after = rows[-1][0]
+            limit = min(4 * limit, 1024, 1 + _PAGE_BYTES // (1 + sum(map(len, rows[-1][1:]))))
+
+    def _unpack(self, packed: bytes, kind: type[Value]) -> Value:
+        try:
+            return unpack(packed, kind)
+        except DamagedRecord as error:
+            raise DamagedRecord(f"{self._store.path}: {error} Use a backup, or pull into a new archive.") from error

@@ -1,0 +1,54 @@
+"""Stores with seeded content, written through the device's own writer."""
+
+import numpy as np
+
+from edgewise_shared.events import Event
+from edgewise_shared.graph import Evidence, Graph, Link, Response
+from edgewise_shared.snapshot import RawSamples, Snapshot, Span, Status
+from edgewise_shared.store.database import PARTS
+from edgewise_shared.store.reader import open_store
+from edgewise_shared.store.writer import StoreWriter
+from edgewise_shared.window_sums import WindowSums
+
+
+def chain_graph(channels, samples, rng):
+    """Each channel drives the next."""
+    shape = Response(-1.0, 1.0, ((0.0, 0.5), (0.0, 1.0), (0.0, 1.5)))
+    links = tuple(
+        Link(source, target, "lagged", True, 1, float(rng.uniform(0.2, 0.9)), shape)
+        for source, target in zip(channels, channels[1:], strict=False)
+    )
+    scores = rng.exponential(3, (2, len(channels), len(channels))).astype(np.float32)
+    return Graph(channels, samples, True, links, Evidence(*scores))
+
+
+def record(writer, snapshots, *, channels=3, window=50, seed=0, raw=True, **status):
+    """Add snapshots, their raw samples and an event for every fifth, then commit. Returns the snapshots."""
+    names = tuple(f"ch{n}" for n in range(channels)) if isinstance(channels, int) else tuple(channels)
+    start = writer.status.samples
+    rng = np.random.default_rng([seed, start])
+    made = []
+    for first in range(start, start + snapshots * window, window):
+        samples = rng.normal(size=(window, len(names))).cumsum(axis=1).round(3)
+        span = Span(names, first, window, 1.8e9 + first)
+        made.append(Snapshot(span, WindowSums.of(samples), chain_graph(names, span.end_sample, rng)))
+        writer.add_snapshot(made[-1])
+        if raw:
+            writer.add_raw(RawSamples(names, first, samples))
+        if first // window % 5 == 0:
+            writer.add_events([Event(span.end_sample, "link_appeared", names[0], names[1], time=span.time)])
+    writer.commit(Status(channels=names, samples=start + snapshots * window, **status))
+    return made
+
+
+def write_store(folder, snapshots, *, name="rig", **options):
+    """One whole run of a service on `folder`."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with StoreWriter(folder, name=name) as writer:
+        return record(writer, snapshots, **options)
+
+
+def contents(path, device=None, streams=tuple(PARTS)):
+    """Every record of one device, byte for byte."""
+    with open_store(path) as store:
+        return {stream: list(store.history(device).records(stream)) for stream in streams}
