@@ -1,0 +1,134 @@
+"""`edgewise emulate`"""
+
+import contextlib
+import signal
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import click
+import msgspec
+
+from edgewise_host.emulator import settings as choices
+from edgewise_host.output import output_file, progress
+from edgewise_host.recordings.options import RecordingOptions, recording_options
+from edgewise_shared.errors import SettingError
+from edgewise_shared.text import printable, table
+
+_FILE_SAMPLES = 3000
+
+
+def _listing(title: str, entries: Mapping[str, str]) -> str:
+    return f"\b\n{title}:\n" + table([("  " + name, text) for name, text in entries.items()])
+
+
+def _parse_faults(_: click.Context, __: click.Parameter, faults: tuple[str, ...]) -> dict[str, int]:
+    try:
+        parts = (fault.partition(":") for fault in faults)
+        return {name: int(every or choices.DEFAULT_EVERY) for name, _, every in parts}
+    except ValueError:
+        raise click.BadParameter("write it as NAME or NAME:SAMPLES, such as cut:500.") from None
+
+
+_LISTS = {"Scenarios": choices.SCENARIOS, "Forms": choices.FORMS, "Faults": choices.FAULTS}
+
+
+@click.command("emulate", epilog="\n\n".join(_listing(*item) for item in _LISTS.items()))
+@click.argument("name", metavar="[SCENARIO]", required=False, type=click.Choice(list(choices.SCENARIOS)))
+@click.option("--replay", metavar="FILE", help="Send a recording instead of a scenario.")
+@click.option("--port", metavar="PATH", help="Offer a serial port at this path, or at socket://127.0.0.1:PORT.")
+@click.option("--out", type=click.Path(path_type=Path), help="Write a file instead; - is standard output.")
+@click.option("--truth", type=click.Path(path_type=Path), help="Write the scenario's true graph here, as JSON.")
+@click.option("--channels", type=int, help="How many channels the scenario has.  [default: 8]")
+@click.option(
+    "--samples",
+    type=click.IntRange(min=1),
+    help=f"Stop after this many.  [default: a scenario sends {_FILE_SAMPLES} to a file, and never ends on a port]",
+)
+@click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True, help="Picks the graph and noise.")
+@click.option("--rate", default=100.0, show_default=True, help="Samples a second; 0 is as fast as they are read.")
+@click.option("--form", type=click.Choice(list(choices.FORMS)), default="csv", metavar="FORM", help="See below.")
+@click.option("--line-end", type=click.Choice(list(choices.LINE_ENDS)), default="lf", help="What ends a line.")
+@click.option("--header/--no-header", default=True, help="Name the columns at each boot.")
+@click.option("--clock", type=click.Choice(choices.CLOCKS), help="Put a time or counter column first.")
+@click.option(
+    "--fault",
+    "faults",
+    multiple=True,
+    metavar="NAME[:N]",
+    callback=_parse_faults,
+    help=f"Suffer a fault every N samples. Repeatable.  [default N: {choices.DEFAULT_EVERY}]",
+)
+@click.option("--outage", default=2.0, show_default=True, help="Seconds that silence, unplug and late last.")
+@recording_options
+def command(
+    name: str | None,
+    replay: str | None,
+    port: str | None,
+    out: Path | None,
+    truth: Path | None,
+    channels: int | None,
+    recording: RecordingOptions,
+    **settings: Any,
+) -> None:
+    """Stand in for a sensor, on a serial port or in a file.
+
+    Sends a simulated system whose true graph is known (plant, unless another is named), or a recording.
+    On a port it waits for a reader, and ends only once all has been read.
+
+    \b
+    Example:
+      edgewise emulate plant --out plant.csv --truth plant.json
+      edgewise emulate additive --port /tmp/sensor --rate 400 --fault unplug:5000
+    """
+    from edgewise_host.emulator.outlets import FileOutlet, Outlet, live_outlet
+    from edgewise_host.emulator.stream import emulate
+
+    if port and out:
+        raise SettingError("Give --port or --out, not both.")
+    if replay and (name or truth or channels):
+        raise SettingError("--replay takes the place of a scenario. Leave out SCENARIO, --truth and --channels.")
+    if not replay and recording != RecordingOptions():
+        raise SettingError("Options for reading a recording need --replay FILE.")
+    if out and truth and out.resolve() == truth.resolve():
+        raise SettingError("--out and --truth name the same file. Choose another name for one.")
+    if out and not replay:
+        settings["samples"] = settings["samples"] or _FILE_SAMPLES
+    chosen = choices.EmulatorSettings(**settings)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the port's symlink is removed.
+
+    with contextlib.ExitStack() as stack:
+        outlet: Outlet
+        if out is None:
+            outlet = live_outlet(port)
+        elif str(out) == "-":
+            outlet = FileOutlet(click.get_binary_stream("stdout"))
+        else:
+            outlet = FileOutlet(stack.enter_context(output_file(out, [replay] if replay else [])))
+        if replay:
+            from edgewise_host.recordings import open_recording
+
+            source = stack.enter_context(open_recording(replay, recording))
+            click.echo(source.summary(), err=True)
+            blocks = source.blocks()
+        else:
+            from edgewise_host.emulator.scenarios import scenario
+
+            system = scenario(name or "plant", channels, chosen.seed)
+            if truth:
+                with output_file(truth) as file:
+                    file.write(msgspec.json.format(msgspec.json.encode(system.truth())) + b"\n")
+            blocks = system.blocks()
+
+        def announce(address: str) -> None:
+            if out is None:
+                click.echo(f"Sensor on {printable(address)}, waiting for a reader. Ctrl-C stops it.", err=True)
+
+        try:
+            with progress("Sending", chosen.samples) as advance:
+                count = emulate(blocks, outlet, chosen, announce, advance)
+        except KeyboardInterrupt:
+            if out:
+                raise
+            return
+    click.echo(f"Wrote {count:,} samples to {printable(str(out))}." if out else f"Sent {count:,} samples.", err=True)

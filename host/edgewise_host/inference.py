@@ -1,0 +1,84 @@
+"""The device's estimator, run over a recording."""
+
+import dataclasses
+import os
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any
+
+from edgewise_device.estimator.settings import EstimatorSettings
+from edgewise_host.findings import findings_dict, findings_text
+from edgewise_host.output import progress
+from edgewise_host.recordings import Recording
+from edgewise_shared.errors import EdgewiseError
+from edgewise_shared.events import Event
+from edgewise_shared.graph import Graph
+from edgewise_shared.samples import MAX_CHANNELS, Block
+
+if TYPE_CHECKING:
+    from edgewise_device import OnlineEstimator
+
+Observer = Callable[[Block, "OnlineEstimator"], None]
+
+_VALUES_AT_ONCE = 1 << 16  # A compiled call cannot be interrupted, nor show progress.
+
+
+@dataclasses.dataclass(frozen=True)
+class Inference:
+    graph: Graph
+    events: tuple[Event, ...]
+    recording: Recording
+
+    def as_dict(self) -> dict[str, Any]:
+        return findings_dict(self.graph, self.events) | {"columns": self.recording.as_dict()}
+
+    def __str__(self) -> str:
+        return f"{self.recording.summary()}\n\n{findings_text(self.graph, self.events)}"
+
+
+def infer(recording: Recording, *, observe: Observer | None = None, **changes: Any) -> Inference:
+    """Learn the graph of a whole recording, on all cores, showing progress if standard error is a terminal.
+
+    `changes` are those of `EstimatorSettings`; nothing is forgotten unless `memory` is among them.
+    `observe` is called with each block once the estimator has taken it in. Blocks are then short: 50 samples,
+    or a 200th of those so far.
+    """
+    settings = EstimatorSettings(memory=0).changed(**changes)
+    if len(recording.channels) > MAX_CHANNELS:
+        raise EdgewiseError(
+            f"{recording.name} has {len(recording.channels):,} channels, and the estimator takes {MAX_CHANNELS}. "
+            "Choose some with --pick."
+        )
+    with progress("Loading the estimator (the first run compiles it, for about a minute)"):
+        from edgewise_device.estimator.online import OnlineEstimator, warm_up
+
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        estimator = OnlineEstimator(recording.channels, settings, threads=cores)
+        warm_up(settings)
+    events: list[Event] = []
+    share_read = recording.share_read
+    with progress(f"Learning from {recording.name}", None if share_read is None else 1) as advance:
+        for block, share in _pieces(recording, short=observe is not None):
+            if block.gap:
+                estimator.gap()
+            estimator.update(block.samples)
+            events += estimator.take_events()
+            if observe is not None:
+                observe(block, estimator)
+            advance(share)
+        estimator.finish()
+    return Inference(estimator.graph(), (*events, *estimator.take_events()), recording)
+
+
+def _pieces(recording: Recording, short: bool) -> Iterator[tuple[Block, float]]:
+    """The recording's blocks cut smaller, each with the share of the recording that is done after it."""
+    longest = _VALUES_AT_ONCE // len(recording.channels)
+    done, share = 0, 0.0
+    for block in recording.blocks():
+        before, share = share, recording.share_read() if recording.share_read else 0.0
+        start, length = 0, len(block.samples)
+        while start < length:
+            stop = min(start + (min(max(50, done // 200), longest) if short else longest), length)
+            gap = (block.gap, block.lost) if start == 0 else (False, 0)
+            yield Block(block.channels, block.samples[start:stop], *gap), before + (share - before) * stop / length
+            done += stop - start
+            start = stop

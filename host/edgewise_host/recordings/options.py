@@ -1,0 +1,58 @@
+"""What a user can say about a recording, the same for every command that reads one."""
+
+import dataclasses
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from edgewise_device.sensors.options import split_names
+from edgewise_device.sensors.settings import SensorSettings
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class RecordingOptions:
+    """None of these is needed unless the reader asks for it, or you want other columns."""
+
+    pick: tuple[str, ...] = ()
+    drop: tuple[str, ...] = ()
+    names: tuple[str, ...] = ()
+    failure_codes: tuple[float, ...] = ()
+    decimal: str | None = None
+    """ "point" or "comma"."""
+    header_line: int | None = None
+    """The line that names the columns, counted from 1; 0 if none does."""
+    encoding: str = "utf-8"
+
+    @property
+    def columns(self) -> SensorSettings:
+        """The choices that mean the same for a file as for a live sensor."""
+        return SensorSettings(names=self.names, pick=self.pick, drop=self.drop, failure_codes=self.failure_codes)
+
+
+_OPTIONS = (
+    click.option("--pick", multiple=True, metavar="A,B,...", callback=split_names, help="Use only these columns."),
+    click.option("--drop", multiple=True, metavar="A,B,...", callback=split_names, help="Leave these columns out."),
+    click.option("--names", multiple=True, metavar="A,B,...", callback=split_names, help="Name the columns, in order."),
+    click.option("--failure-code", "failure_codes", type=float, multiple=True, help="A value that means no reading."),
+    click.option(
+        "--decimal", type=click.Choice(["point", "comma"]), help="The decimal mark, if the file leaves doubt."
+    ),
+    click.option("--header-line", type=click.IntRange(min=0), metavar="N", help="The line of names; 0 for none."),
+    click.option("--encoding", default="utf-8", metavar="NAME", help="Of a text file, such as cp1252."),
+)
+
+
+def recording_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the options. The command gets them as `recording`, a `RecordingOptions`."""
+
+    @functools.wraps(command)
+    def gather(**arguments: Any) -> None:
+        values = {field.name: arguments.pop(field.name) for field in dataclasses.fields(RecordingOptions)}
+        command(recording=RecordingOptions(**values), **arguments)
+
+    decorated: Callable[..., None] = gather
+    for option in reversed(_OPTIONS):
+        decorated = option(decorated)
+    return decorated
