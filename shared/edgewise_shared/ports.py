@@ -29,15 +29,20 @@ class PortError(EdgewiseError):
     """A port could not be opened or has stopped working. Close it and open it again."""
 
 
+def unopened(name: str, baud: int) -> serial.Serial:
+    """Touches nothing, and fails only for a name that can never be a port."""
+    try:
+        return serial.serial_for_url(name, baudrate=baud, do_not_open=True, exclusive=True)
+    except (ValueError, serial.SerialException) as error:
+        raise SettingError(f"Cannot use {name} as a port: {error}. Give a device or a pyserial URL.") from error
+
+
 class Port:
     """An open port, locked against other programs that ask for a lock. One thread may read while another writes."""
 
     def __init__(self, name: str, baud: int = DEFAULT_BAUD, *, write_seconds: float = 5.0) -> None:
         self.name = name
-        try:
-            self._serial = serial.serial_for_url(name, baudrate=baud, do_not_open=True, exclusive=True)
-        except (ValueError, serial.SerialException) as error:
-            raise SettingError(f"Cannot use {name} as a port: {error}. Give a device or a pyserial URL.") from error
+        self._serial = unopened(name, baud)
         if not name.startswith("rfc2217://"):
             self._serial.write_timeout = write_seconds
         self._selectable = type(self._serial).fileno is not io.RawIOBase.fileno
@@ -69,6 +74,11 @@ class Port:
         """Send it all, or fail if the other end has not taken it within `write_seconds`."""
         with self._failing():
             self._serial.write(data)
+
+    def set_baud(self, baud: int) -> None:
+        """Change the rate without reopening, which would reset many boards."""
+        with self._failing():
+            self._serial.baudrate = baud
 
     def close(self) -> None:
         with contextlib.suppress(PortError), self._failing():

@@ -1,0 +1,186 @@
+"""The thread that keeps a sensor's port open for ever and decodes what comes."""
+
+import contextlib
+import logging
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+import msgspec
+
+from edgewise_device.sensors.decoder import StreamDecoder
+from edgewise_device.sensors.settings import SensorSettings
+from edgewise_shared.errors import SettingError
+from edgewise_shared.events import Event, EventType
+from edgewise_shared.ports import Port, PortError, unopened
+from edgewise_shared.samples import Block
+from edgewise_shared.text import printable
+
+log = logging.getLogger("edgewise.sensor")
+
+_FIRST_RETRY, _LAST_RETRY = 0.1, 2.0
+_WAKE_SECONDS = 0.5
+_QUIET_START_SECONDS = 0.1
+_PAUSE_SECONDS = 2.0
+_SILENCE_SECONDS, _UNKNOWN_PACE_SECONDS, _MAX_SILENCE_SECONDS = 5.0, 60.0, 3600.0
+_PAUSES_IN_A_SILENCE = 5
+_GATHER_SECONDS, _GATHER_BELOW_BYTES_PER_SECOND = 0.02, 50_000
+_UNREADABLE_LINES = 60
+
+
+class _Memory(msgspec.Struct):
+    version: int
+    known: tuple[str, ...]
+
+
+class SensorReader:
+    """Calls `deliver` from its own thread. The file `memory` keeps the sensor's header from one run to the next."""
+
+    def __init__(
+        self, port: str, settings: SensorSettings, deliver: Callable[[Block | Event], None], memory: Path | None = None
+    ) -> None:
+        self.reconnects = 0
+        self.connected = False
+        self._name, self._settings, self._deliver, self._memory = port, settings, deliver, memory
+        self._known = self._recall()
+        self._decoder = StreamDecoder(settings, self._known)
+        self._stopping = threading.Event()
+        self._thread = threading.Thread(target=self._run, name="sensor", daemon=True)
+        self._pauses: deque[float] = deque(maxlen=256)
+        self._last_heard: float | None = None
+        self._silences = 0
+        self._lost = False
+        self._rejected_at_last_sample = 0
+        self._channels = self._decoder.channels
+        self._said: dict[str, str] = {}
+
+    @property
+    def rejected(self) -> int:
+        return self._decoder.rejected
+
+    @property
+    def set_aside(self) -> dict[str, str]:
+        return self._decoder.set_aside
+
+    @property
+    def problem(self) -> str | None:
+        if self._decoder.problem or self.rejected - self._rejected_at_last_sample < _UNREADABLE_LINES:
+            return self._decoder.problem
+        return f"{self._name} sends no samples that can be read. Stop this and run 'edgewise-device probe' on it."
+
+    @property
+    def alive(self) -> bool:
+        return self._thread.is_alive()
+
+    def start(self) -> None:
+        """A port that is absent is waited for. Only a name that can never be a port is an error."""
+        path = Path(self._name)
+        if path.is_dir() or path.is_file():
+            raise SettingError(f"{self._name} is not a serial port. For a recording, use 'edgewise infer'.")
+        unopened(self._name, self._settings.baud)
+        self._thread.start()
+
+    def stop(self) -> None:
+        """Returns once all that was read has been delivered."""
+        self._stopping.set()
+        if self._thread.is_alive():
+            self._thread.join()
+
+    def _run(self) -> None:
+        retry, opened_before = _FIRST_RETRY, False
+        while not self._stopping.is_set():
+            heard = self._last_heard
+            try:
+                with Port(self._name, self._settings.baud) as port:
+                    self.reconnects += opened_before
+                    self.connected = opened_before = True
+                    cause = self._listen(port)
+            except PortError as error:
+                cause = str(error)
+            self.connected = False
+            self._hand_over(self._decoder.interrupt())
+            if not self._stopping.is_set():
+                self._say("port", f"Waiting for the sensor. {cause}", logging.WARNING)
+                if self._last_heard is not None and not self._lost:
+                    self._lost = True
+                    self._announce("sensor_lost", cause)
+            retry = _FIRST_RETRY if self._last_heard != heard else min(2 * retry, _LAST_RETRY)
+            self._stopping.wait(retry)
+        self._hand_over(self._decoder.finish())
+
+    def _listen(self, port: Port) -> str:
+        """Read until told to stop or the sensor falls silent."""
+        since = time.monotonic()
+        if data := port.read(_QUIET_START_SECONDS):
+            if port.is_wire:  # It was in full flow, and no check can prove that a line is whole.
+                self._decoder.skip_line()
+            self._hear(data)
+        while not self._stopping.is_set():
+            data = port.read(_WAKE_SECONDS)
+            quiet = time.monotonic() - since
+            if data:
+                since += quiet
+                self._hear(data)
+                if len(data) < quiet * _GATHER_BELOW_BYTES_PER_SECOND:  # Fewer, larger reads cost less.
+                    time.sleep(_GATHER_SECONDS)
+                continue
+            usual = _PAUSES_IN_A_SILENCE * max(self._pauses, default=0.0)
+            if quiet > max(_PAUSE_SECONDS, usual):
+                self._hand_over(self._decoder.pause())
+            # Opening resets many boards, so a slow sensor must get time to speak, and more after each try.
+            patience = max(_SILENCE_SECONDS if self._decoder.samples else _UNKNOWN_PACE_SECONDS, usual)
+            if quiet > (self._settings.silence or min(patience * 2**self._silences, _MAX_SILENCE_SECONDS)):
+                self._silences = min(self._silences + 1, 6)
+                return f"{self._name} has gone silent. Check the sensor's power and program."
+        self._hand_over(self._decoder.feed(port.read(0)))
+        return ""
+
+    def _hear(self, data: bytes) -> None:
+        now = time.monotonic()
+        if self._last_heard is not None and (self._silences or not self._lost):  # An unplug is not the sensor's pace.
+            self._pauses.append(now - self._last_heard)
+        self._last_heard, self._silences = now, 0
+        if self._lost:
+            self._lost = False
+            self._announce("sensor_back", "")
+        self._say("port", f"Reading the sensor on {self._name}.")
+        self._hand_over(self._decoder.feed(data))
+
+    def _hand_over(self, items: Iterable[Block | Event]) -> None:
+        decoder = self._decoder
+        for item in items:
+            self._rejected_at_last_sample = decoder.rejected
+            self._deliver(item)
+        if decoder.channels is not self._channels:
+            self._channels = decoder.channels
+            aside = "".join(f" Set aside: {name} ({why})." for name, why in decoder.set_aside.items())
+            self._say("channels", f"The sensor sends {decoder.form}: {', '.join(decoder.channels)}.{aside}")
+        if problem := self.problem:
+            self._say("problem", problem, logging.WARNING)
+        if decoder.known != self._known:
+            self._remember(decoder.known)
+
+    def _announce(self, what: EventType, detail: str) -> None:
+        self._deliver(Event(self._decoder.samples, what, detail=detail, time=time.time()))
+
+    def _say(self, topic: str, message: str, level: int = logging.INFO) -> None:
+        """Log it, unless it is the last thing said on its topic."""
+        if self._said.get(topic) != message:
+            self._said[topic] = message
+            log.log(level, "%s", printable(message))
+
+    def _recall(self) -> tuple[str, ...]:
+        with contextlib.suppress(OSError, ValueError, msgspec.DecodeError):  # The next header will tell.
+            if self._memory and (memory := msgspec.json.decode(self._memory.read_bytes(), type=_Memory)).version == 1:
+                return memory.known
+        return ()
+
+    def _remember(self, known: tuple[str, ...]) -> None:
+        self._known = known
+        if self._memory:
+            with contextlib.suppress(OSError):  # A full disk must not stop the samples.
+                draft = self._memory.with_suffix(".new")
+                draft.write_bytes(msgspec.json.encode(_Memory(1, known)))
+                draft.replace(self._memory)

@@ -1,0 +1,185 @@
+"""The compiled loop that reads lines of one known pattern, and its text-to-float conversion.
+
+A pattern is a program of rows (operation, column, decimals, missing). An operation from 0 to 255 matches that byte.
+Whatever is unusual ends the scan, and is left to the caller's slower and more general code.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edgewise_device.compiled import kernel
+from edgewise_shared.arrays import Floats, Ints
+
+Bytes = NDArray[np.uint8]
+Words = NDArray[np.uint64]
+
+NUMBER, SPACES, LINE_END, DIGIT, TIME, SKIP = range(-1, -7, -1)
+NEVER_MISSING, MAY_BE_NAN, MAY_BE_EMPTY = range(3)
+ANY_DECIMALS = -1
+HALF_DAY_MICROSECONDS = 12 * 3600 * 10**6
+
+_SPACE, _QUOTE, _PLUS, _MINUS, _POINT, _ZERO, _COLON, _CR, _LF, _A, _E, _N = b' "+-.0:\r\naen'
+_LOWER_CASE = 0x20
+_MAX_RUN = 48  # Of digits or spaces.
+_MAX_POWER = 120
+
+
+def _powers_of_ten() -> tuple[Words, Floats]:
+    """Each power as a 128-bit integer with its top bit set, in two words, and the power of two that scales it."""
+    words, scales = [], []
+    for power in range(-_MAX_POWER, _MAX_POWER + 1):
+        scaled = (10 ** (power + _MAX_POWER) << 1024) // 10**_MAX_POWER
+        excess = scaled.bit_length() - 128
+        words.append(divmod(scaled >> excess, 1 << 64))
+        scales.append(2.0 ** (excess - 1024 + 128))
+    return np.array(words, np.uint64), np.array(scales)
+
+
+_POWER_WORDS, _POWER_SCALES = _powers_of_ten()
+_EXACT_POWERS = np.array([float(10**power) for power in range(23)])
+
+
+@kernel
+def _multiply(a: np.uint64, b: np.uint64) -> tuple[np.uint64, np.uint64]:
+    """The high and low word of the product."""
+    half, mask = np.uint64(32), np.uint64(0xFFFFFFFF)
+    middle = (a >> half) * (b & mask) + ((a & mask) * (b & mask) >> half)
+    other = (a & mask) * (b >> half) + (middle & mask)
+    return (a >> half) * (b >> half) + (middle >> half) + (other >> half), a * b
+
+
+@kernel
+def _rounded(digits: np.uint64, power: int) -> float:
+    """The float nearest to digits * 10**power, from a 192-bit product. NaN if it is too near a tie to tell."""
+    one, scale = np.uint64(1), _POWER_SCALES[power + _MAX_POWER]
+    while not digits >> np.uint64(63):
+        digits <<= one
+        scale *= 0.5
+    high, low = _multiply(digits, _POWER_WORDS[power + _MAX_POWER, 0])
+    middle = low + _multiply(digits, _POWER_WORDS[power + _MAX_POWER, 1])[0]
+    if middle < low:
+        high += one
+    spare = np.uint64(10) + (high >> np.uint64(63))
+    tie, rest = one << (spare - one), high & ((one << spare) - one)
+    if (rest == tie and not middle) or (rest == tie - one and ~middle <= one):
+        return np.nan
+    return float(float((high >> spare) + np.uint64(rest >= tie)) * (float(one << spare) * scale))
+
+
+@kernel
+def scan(data: Bytes, start: int, program: Ints, point: int, out: Floats) -> tuple[int, int]:
+    """Fill rows of `out` while the program matches. Returns how many, and where the first unread line starts.
+
+    `data` must end with a line end. Every loop below stops at one, which keeps it within bounds.
+    """
+    for row in range(len(out)):
+        at = start
+        for step in range(len(program)):
+            operation, column, decimals = program[step, 0], program[step, 1], program[step, 2]
+            if at == len(data):
+                return row, start
+            begin = at
+            if operation == NUMBER:
+                while data[at] == _SPACE:
+                    at += 1
+                first = at
+                negative = data[at] == _MINUS
+                at += negative | (data[at] == _PLUS)
+                digits, count, places, power = np.uint64(0), 0, -1, 0
+                while True:
+                    if 0 <= data[at] - _ZERO <= 9:
+                        digits = digits * np.uint64(10) + np.uint64(data[at] - _ZERO)
+                        count += digits > 0
+                    elif data[at] == point and places < 0 and 0 <= data[at + 1] - _ZERO <= 9:
+                        places = at + 1
+                    else:
+                        break
+                    at += 1
+                places = at - places if places > 0 else 0
+                if at - begin > _MAX_RUN or count > 19:
+                    return row, start
+                if at == first or not 0 <= data[at - 1] - _ZERO <= 9:
+                    missing = program[step, 3]
+                    if missing and data[at] | _LOWER_CASE == _N and data[at + 1] | _LOWER_CASE == _A:
+                        if data[at + 2] | _LOWER_CASE != _N:
+                            return row, start
+                        at += 3
+                    elif missing != MAY_BE_EMPTY or at != first:
+                        return row, start
+                    out[row, column] = np.nan
+                    continue
+                if decimals != ANY_DECIMALS and places != decimals:
+                    return row, start
+                if data[at] | _LOWER_CASE == _E:
+                    sign = -1 if data[at + 1] == _MINUS else 1
+                    at += 2 if data[at + 1] == _MINUS or data[at + 1] == _PLUS else 1
+                    first = at
+                    while 0 <= data[at] - _ZERO <= 9:
+                        power = power * 10 + sign * (data[at] - _ZERO)
+                        at += 1
+                    if not 1 <= at - first <= 3:
+                        return row, start
+                power -= places
+                if digits < np.uint64(1 << 53) and -22 <= power <= 0:
+                    value = float(digits) / _EXACT_POWERS[-power]  # Both are exact, so it rounds once.
+                else:
+                    value = _rounded(digits, power) if digits and abs(power) <= _MAX_POWER else np.nan
+                    if np.isnan(value):
+                        return row, start
+                out[row, column] = -value if negative else value
+            elif operation >= 0:
+                if data[at] != operation:
+                    return row, start
+                at += 1
+            elif operation in (LINE_END, SPACES):
+                while data[at] == _SPACE:
+                    at += 1
+                if at - begin > _MAX_RUN:
+                    return row, start
+                if operation == LINE_END:
+                    begin = at
+                    while at < len(data) and (data[at] == _LF or data[at] == _CR):
+                        at += 1
+                if at == begin:
+                    return row, start
+            elif operation == DIGIT:
+                if not 0 <= data[at] - _ZERO <= 9:
+                    return row, start
+                at += 1
+            elif operation == TIME:
+                at, microseconds = _time_of_day(data, at)
+                if microseconds < 0:
+                    return row, start
+                out[row, column] = microseconds
+            else:  # SKIP up to the byte in `decimals`, which does not count between quotes.
+                quoted = False
+                while data[at] != _LF and data[at] != _CR and (quoted or data[at] != decimals):
+                    quoted ^= data[at] == _QUOTE
+                    at += 1
+                if quoted:
+                    return row, start
+                out[row, column] = np.nan
+        start = at
+    return len(out), start
+
+
+@kernel
+def _time_of_day(data: Bytes, at: int) -> tuple[int, int]:
+    """Read HH:MM:SS and up to six decimals. Returns the end and the microseconds on a 12-hour dial, or -1."""
+    total = 0
+    for part in range(3):
+        if not (
+            0 <= data[at] - _ZERO <= 9 and 0 <= data[at + 1] - _ZERO <= 9 and (part == 2 or data[at + 2] == _COLON)
+        ):
+            return at, -1
+        total = total * 60 + (data[at] - _ZERO) * 10 + (data[at + 1] - _ZERO)
+        at += 2 if part == 2 else 3
+    unit = 10**6
+    total *= unit
+    if data[at] == _POINT and 0 <= data[at + 1] - _ZERO <= 9:
+        at += 1
+        while unit > 1 and 0 <= data[at] - _ZERO <= 9:
+            unit //= 10
+            total += unit * (data[at] - _ZERO)
+            at += 1
+    return at, total % HALF_DAY_MICROSECONDS
