@@ -10,7 +10,7 @@ from pathlib import Path
 
 import msgspec
 
-from edgewise_device.sensors.decoder import StreamDecoder
+from edgewise_device.sensors.decoder import StreamDecoder, warm_up
 from edgewise_device.sensors.settings import SensorSettings
 from edgewise_shared.errors import SettingError
 from edgewise_shared.events import Event, EventType
@@ -80,6 +80,7 @@ class SensorReader:
         if path.is_dir() or path.is_file():
             raise SettingError(f"{self._name} is not a serial port. For a recording, use 'edgewise infer'.")
         unopened(self._name, self._settings.baud)
+        warm_up()  # Now, or the thread would queue for Numba's lock behind the estimator while the port overflows.
         self._thread.start()
 
     def stop(self) -> None:

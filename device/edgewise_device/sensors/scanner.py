@@ -67,6 +67,51 @@ def _rounded(digits: np.uint64, power: int) -> float:
 
 
 @kernel
+def number(data: Bytes, start: int, point: int) -> tuple[float, int, int]:
+    """The number at `start`, exactly as `float` reads it, where it ends, and how many decimals it has.
+
+    Gives NaN and `start` if there is none, and for the rare one that needs more care, such as one of over 19 digits.
+    `data` must end with a line end, and `point` is the byte of the decimal mark.
+    """
+    negative = data[start] == _MINUS
+    at = first = start + int(negative | (data[start] == _PLUS))
+    digits, count, point_at, power = np.uint64(0), 0, -1, 0
+    while True:
+        if 0 <= data[at] - _ZERO <= 9:
+            digits = digits * np.uint64(10) + np.uint64(data[at] - _ZERO)
+            count += int(count > 0 or digits > 0)
+        elif data[at] == point and point_at < 0 and 0 <= data[at + 1] - _ZERO <= 9:
+            point_at = at
+        else:
+            break
+        at += 1
+    if at == first or count > 19:
+        return np.nan, start, 0
+    places = at - point_at - 1 if point_at >= 0 else 0
+    if data[at] | _LOWER_CASE == _E:
+        sign = -1 if data[at + 1] == _MINUS else 1
+        at = first = at + (2 if data[at + 1] == _MINUS or data[at + 1] == _PLUS else 1)
+        while 0 <= data[at] - _ZERO <= 9:
+            power = power * 10 + sign * (data[at] - _ZERO)
+            at += 1
+        if not 1 <= at - first <= 3:
+            return np.nan, start, 0
+    power -= places
+    if digits < np.uint64(1 << 53) and -22 <= power <= 0:
+        value = float(digits) / _EXACT_POWERS[-power]  # Both are exact, so it rounds once.
+    else:
+        value = _rounded(digits, power) if digits and abs(power) <= _MAX_POWER else np.nan
+        if np.isnan(value):
+            return np.nan, start, 0
+    return -value if negative else value, at, places
+
+
+@kernel
+def _spells_nan(data: Bytes, at: int) -> bool:
+    return bool(data[at] | _LOWER_CASE == _N and data[at + 1] | _LOWER_CASE == _A and data[at + 2] | _LOWER_CASE == _N)
+
+
+@kernel
 def scan(data: Bytes, start: int, program: Ints, point: int, out: Floats) -> tuple[int, int]:
     """Fill rows of `out` while the program matches. Returns how many, and where the first unread line starts.
 
@@ -82,51 +127,16 @@ def scan(data: Bytes, start: int, program: Ints, point: int, out: Floats) -> tup
             if operation == NUMBER:
                 while data[at] == _SPACE:
                     at += 1
-                first = at
-                negative = data[at] == _MINUS
-                at += negative | (data[at] == _PLUS)
-                digits, count, places, power = np.uint64(0), 0, -1, 0
-                while True:
-                    if 0 <= data[at] - _ZERO <= 9:
-                        digits = digits * np.uint64(10) + np.uint64(data[at] - _ZERO)
-                        count += digits > 0
-                    elif data[at] == point and places < 0 and 0 <= data[at + 1] - _ZERO <= 9:
-                        places = at + 1
-                    else:
-                        break
-                    at += 1
-                places = at - places if places > 0 else 0
-                if at - begin > _MAX_RUN or count > 19:
+                value, end, places = number(data, at, point)
+                if end > at:
+                    if (decimals != ANY_DECIMALS and places != decimals) or end - begin > _MAX_RUN:
+                        return row, start
+                    at = end
+                elif program[step, 3] != NEVER_MISSING and _spells_nan(data, at):
+                    at += 3
+                elif program[step, 3] != MAY_BE_EMPTY or at - begin > _MAX_RUN:
                     return row, start
-                if at == first or not 0 <= data[at - 1] - _ZERO <= 9:
-                    missing = program[step, 3]
-                    if missing and data[at] | _LOWER_CASE == _N and data[at + 1] | _LOWER_CASE == _A:
-                        if data[at + 2] | _LOWER_CASE != _N:
-                            return row, start
-                        at += 3
-                    elif missing != MAY_BE_EMPTY or at != first:
-                        return row, start
-                    out[row, column] = np.nan
-                    continue
-                if decimals != ANY_DECIMALS and places != decimals:
-                    return row, start
-                if data[at] | _LOWER_CASE == _E:
-                    sign = -1 if data[at + 1] == _MINUS else 1
-                    at += 2 if data[at + 1] == _MINUS or data[at + 1] == _PLUS else 1
-                    first = at
-                    while 0 <= data[at] - _ZERO <= 9:
-                        power = power * 10 + sign * (data[at] - _ZERO)
-                        at += 1
-                    if not 1 <= at - first <= 3:
-                        return row, start
-                power -= places
-                if digits < np.uint64(1 << 53) and -22 <= power <= 0:
-                    value = float(digits) / _EXACT_POWERS[-power]  # Both are exact, so it rounds once.
-                else:
-                    value = _rounded(digits, power) if digits and abs(power) <= _MAX_POWER else np.nan
-                    if np.isnan(value):
-                        return row, start
-                out[row, column] = -value if negative else value
+                out[row, column] = value
             elif operation >= 0:
                 if data[at] != operation:
                     return row, start
