@@ -1,0 +1,34 @@
+"""`edgewise-device deploy`"""
+
+import getpass
+from pathlib import Path
+
+import click
+
+from edgewise_shared.ports import DEFAULT_BAUD
+from edgewise_shared.text import printable
+
+
+@click.command("deploy")
+@click.argument("folder", type=click.Path(path_type=Path))
+@click.option("--sensor", required=True, metavar="PORT", help="The sensor's port; best one under /dev/serial/by-id.")
+@click.option("--baud", default=DEFAULT_BAUD, show_default=True, help="The sensor's baud rate.")
+@click.option("--link", metavar="PORT", help="The serial port on which to answer the host.")
+@click.option(
+    "--user", default=getpass.getuser, envvar="SUDO_USER", help="The account that runs the service.  [default: yours]"
+)
+def command(folder: Path, sensor: str, baud: int, link: str | None, user: str) -> None:
+    """Write a settings file, a systemd unit and a udev rule.
+
+    They go into FOLDER, for you to read. It then prints the commands that install them.
+
+    \b
+    Example:
+      edgewise-device deploy setup --sensor /dev/ttyACM0 --link /dev/serial0
+    """
+    from edgewise_device.service.deploy import write_deploy_files
+
+    commands = write_deploy_files(folder, sensor=sensor, baud=baud, link=link, user=user)
+    click.echo("# To install the files and start the service:")
+    for line in commands:
+        click.echo(printable(line))

@@ -1,0 +1,59 @@
+"""`edgewise-device run`"""
+
+import logging
+from pathlib import Path
+from typing import Any
+
+import click
+
+from edgewise_device.estimator.options import estimator_options
+from edgewise_device.sensors.options import sensor_options
+from edgewise_device.service.board import prepare_process
+from edgewise_shared.ports import DEFAULT_BAUD
+from edgewise_shared.text import printable
+
+
+class _PlainLines(logging.Formatter):
+    def formatMessage(self, record: logging.LogRecord) -> str:
+        return printable(record.message)
+
+
+@click.command("run")
+@click.option("--sensor", "port", metavar="PORT", help="The sensor's serial port or pyserial URL.")
+@click.option("--state", metavar="DIR", help="The folder for the snapshots and the model.")
+@click.option("--link", metavar="PORT", help="A second serial port, on which to answer the host.")
+@click.option("--config", type=click.Path(path_type=Path), metavar="FILE.toml", help="Settings. Options override them.")
+@click.option("--link-baud", type=int, help=f"The link's baud rate.  [default: {DEFAULT_BAUD}]")
+@click.option("--window", type=int, help="Samples in a snapshot.  [default: 200 for every 8 channels]")
+@sensor_options
+@estimator_options
+def command(
+    port: str | None,
+    state: str | None,
+    config: Path | None,
+    sensor: dict[str, Any],
+    estimator: dict[str, Any],
+    **service: Any,
+) -> None:
+    """Read a sensor and learn its graph, until stopped.
+
+    It waits for a port that is absent, and goes on from where it stopped the last time.
+
+    \b
+    Example:
+      edgewise-device run --sensor /dev/ttyACM0 --state ~/edgewise-state
+    """
+    from edgewise_device.service.settings import load_settings
+
+    service |= {"sensor": port, "state": state and str(Path(state).expanduser().absolute())}
+    given = {name: value for name, value in service.items() if value is not None}
+    settings = load_settings(config, service=given, sensor=sensor, estimator=estimator)
+    prepare_process()
+    handler = logging.StreamHandler()
+    handler.setFormatter(_PlainLines())
+    logging.getLogger("edgewise").addHandler(handler)
+    logging.getLogger("edgewise").setLevel(logging.INFO)
+
+    from edgewise_device.service.running import run_service
+
+    run_service(settings)

@@ -1,0 +1,1 @@
+"""Reporting to the systems that watch many devices: an MQTT broker and Prometheus."""

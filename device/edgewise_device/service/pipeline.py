@@ -1,0 +1,164 @@
+"""From blocks of samples to snapshots and events: which model takes a block, and where a window ends."""
+
+import logging
+import time
+from collections.abc import Callable
+
+import msgspec
+
+from edgewise_device.estimator.online import OnlineEstimator
+from edgewise_device.service.checkpoint import Checkpoint
+from edgewise_device.service.journal import Journal
+from edgewise_device.service.settings import Settings
+from edgewise_device.service.windows import OpenWindow, default_window
+from edgewise_shared.arrays import Floats
+from edgewise_shared.errors import EdgewiseError, SettingError
+from edgewise_shared.events import Event
+from edgewise_shared.graph import Graph
+from edgewise_shared.samples import Block
+from edgewise_shared.snapshot import RawSamples, Snapshot, Span
+
+log = logging.getLogger("edgewise.service")
+
+
+class Pipeline:
+    """Windows end on multiples of the window length, so the parts of one that was closed early merge into it again.
+
+    `faults` gives the totals of lost samples, rejected lines and reconnects.
+    """
+
+    def __init__(self, settings: Settings, journal: Journal, faults: Callable[[], tuple[int, int, int]]) -> None:
+        self._settings = settings
+        self._journal = journal
+        self._faults = faults
+        self.checkpoint = Checkpoint(settings.service.state, settings.service.checkpoint_minutes)
+        self.estimator: OnlineEstimator | None = None
+        self.channels = journal.earlier.channels
+        self.samples = journal.earlier.samples
+        """Taken in over all runs and models."""
+        self.refused = 0
+        """Samples of channels that the estimator would not take, for the reason in `problem`."""
+        self.problem: str | None = None
+        self.events = 0
+        self.window: OpenWindow | None = None
+        self._gap = self.samples > 0
+        self._graph: Graph | None = None
+        self._first_of_run = self.samples
+
+    @property
+    def window_length(self) -> int:
+        return self._settings.service.window or default_window(len(self.channels))
+
+    def resume(self) -> None:
+        """Go on with the checkpoint's model, if it can be read and was made under the present settings."""
+        try:
+            saved = self.checkpoint.load()
+        except EdgewiseError as error:
+            self._record(Event(0, "model_restarted", detail=str(error)), log_it=True)
+            return
+        if saved is None:
+            return
+        before, now = map(msgspec.structs.asdict, (saved.settings, self._settings.estimator))
+        if changed := [name for name in now if before[name] != now[name] and name != "budget_mb"]:
+            self._record(Event(0, "model_restarted", detail=f"settings changed: {', '.join(changed)}"), log_it=True)
+            return
+        saved.gap()
+        self._adopt(saved, f"Resuming the model after {saved.samples:,} samples")
+
+    def take(self, item: Block | Event) -> None:
+        if isinstance(item, Event):
+            self.close_window()
+            self._record(item)
+        elif estimator := self._model_for(item.channels):
+            self._take_block(estimator, item)
+        else:
+            self.refused += len(item.samples)
+
+    def _model_for(self, channels: tuple[str, ...]) -> OnlineEstimator | None:
+        if self.estimator and channels == self.estimator.channels:
+            self.channels = channels
+            return self.estimator
+        if self.problem and channels == self.channels:
+            return None
+        self.close_window()
+        if self.channels and channels != self.channels:
+            self._record(Event(0, "channels_changed", detail=_difference(self.channels, channels)), log_it=True)
+            self._gap = True
+        # Let go of the old buffers first: there may be no room for both.
+        self.channels, self.estimator, self._graph, self.problem = channels, None, None, None
+        try:
+            estimator = OnlineEstimator(channels, self._settings.estimator)
+        except EdgewiseError as error:
+            if self.samples == self._first_of_run:  # Whoever started the service is still there to read this.
+                raise SettingError(str(error)) from error
+            self.problem = str(error)
+            log.warning("%s Samples count as lost until the channels change.", error)
+            return None
+        self.checkpoint.begin_model()
+        self._adopt(estimator, "Starting a new model")
+        return estimator
+
+    def _adopt(self, estimator: OnlineEstimator, what: str) -> None:
+        self.estimator, self.channels = estimator, estimator.channels
+        log.info(
+            "%s: %d channels, %.1f MB of memory for the estimator and at most %d MB for the queue, "
+            "a snapshot every %d samples.",
+            *(what, len(self.channels), estimator.memory_bytes / 1e6),
+            *(self._settings.service.queue_mb, self.window_length),
+        )
+
+    def _take_block(self, estimator: OnlineEstimator, block: Block) -> None:
+        if block.gap:
+            estimator.gap()
+            # A window that began at a gap swallows further ones, or a noisy line would make a snapshot of every sample.
+            if not (self.window and self.window.gap):
+                self.close_window()
+                self._gap = self.samples > 0
+        if self._settings.service.keep_samples:
+            self._journal.writer.add_raw(
+                RawSamples(block.channels, self.samples, block.samples, block.gap or self._gap)
+            )
+        rest, length = block.samples, self.window_length
+        while len(rest):
+            room = length - self.samples % length
+            self._learn(estimator, rest[:room])
+            rest = rest[room:]
+            if self.samples % length == 0:
+                self.close_window()
+
+    def _learn(self, estimator: OnlineEstimator, samples: Floats) -> None:
+        if self.window is None:
+            self.window, self._gap = OpenWindow(self.samples, gap=self._gap), False
+        estimator.update(samples)
+        self.window.add(samples)
+        self.samples += len(samples)
+        self._graph = None
+        for event in estimator.take_events():
+            self._record(event, samples_ago=estimator.samples - event.sample)
+
+    def _record(self, event: Event, *, samples_ago: int = 0, log_it: bool = False) -> None:
+        if log_it:
+            log.warning("%s", event)
+        stamped = msgspec.structs.replace(event, sample=self.samples - samples_ago, time=time.time())
+        self._journal.writer.add_events([stamped])
+        self.events += 1
+
+    def graph(self) -> Graph | None:
+        """The same object until more samples come."""
+        if self._graph is None and self.estimator:
+            self._graph = self.estimator.graph()
+        return self._graph
+
+    def close_window(self) -> None:
+        """Make a snapshot of the samples since the last one, if there are any."""
+        if (window := self.window) and (graph := self.graph()):
+            sums = window.sums()
+            span = Span(self.channels, window.first_sample, sums.count, time.time(), window.gap, *self._faults())
+            self._journal.writer.add_snapshot(Snapshot(span, sums, graph))
+            self.window = None
+
+
+def _difference(before: tuple[str, ...], after: tuple[str, ...]) -> str:
+    changes = {"new": [c for c in after if c not in before], "gone": [c for c in before if c not in after]}
+    parts = [f"{word}: {', '.join(names[:8])}{', ...' * (len(names) > 8)}" for word, names in changes.items() if names]
+    return f"from {len(before)} to {len(after)} ({'; '.join(parts) or 'in another order'})"

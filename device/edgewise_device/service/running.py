@@ -1,0 +1,206 @@
+"""The service: its parts, its working loop, and the order in which it starts and stops."""
+
+import contextlib
+import logging
+import sys
+import time
+
+import msgspec
+
+from edgewise_device.estimator.online import warm_up
+from edgewise_device.fleet.reports import Reports
+from edgewise_device.link.server import LinkServer
+from edgewise_device.sensors.reader import SensorReader
+from edgewise_device.service.backlog import Backlog
+from edgewise_device.service.journal import Journal
+from edgewise_device.service.pace import Pace
+from edgewise_device.service.pipeline import Pipeline
+from edgewise_device.service.settings import Settings
+from edgewise_device.service.stopping import Stop
+from edgewise_device.service.systemd import notify
+from edgewise_shared.errors import EdgewiseError
+from edgewise_shared.events import Event
+from edgewise_shared.graph import Graph
+from edgewise_shared.samples import Block
+from edgewise_shared.snapshot import Status
+from edgewise_shared.store.folder import hold_folder
+
+log = logging.getLogger("edgewise.service")
+
+REST_SECONDS = 0.1
+"""The loop sleeps this long when nothing waits, so that lines which come one by one are handled in batches."""
+LONGEST_WINDOW_SECONDS = 60.0
+DRAIN_SECONDS = 30.0
+"""After a request to stop, samples that still wait by then count as lost."""
+ALERT_COMMIT_SECONDS = 5.0
+_OVERLOAD = "Samples come faster than the estimator takes them. See 'edgewise-device bench', and set 'average'."
+
+
+def run_service(settings: Settings) -> None:
+    """Run until SIGTERM or SIGINT, then save and return. Call it from the main thread."""
+    # A port's buffer holds a few kilobytes, so the sensor's thread must not wait long while this one compiles.
+    sys.setswitchinterval(0.0005)
+    stop, folder = Stop(), settings.service.state
+    with (
+        stop.on_signals(),
+        hold_folder(folder),
+        contextlib.closing(Journal(folder, settings.service.disk_mb)) as journal,
+        contextlib.closing(Reports(settings, journal.writer.status.device)) as reports,
+        contextlib.ExitStack() as running,
+    ):
+        if settings.service.link:
+            link = LinkServer(settings.service.link, folder, baud=settings.service.link_baud)
+            link.start()
+            running.callback(link.stop)
+        _Service(settings, journal, reports, stop).run()
+
+
+class _Service:
+    def __init__(self, settings: Settings, journal: Journal, reports: Reports, stop: Stop) -> None:
+        self._settings = settings
+        self._journal = journal
+        self._reports = reports
+        self._stop = stop
+        self._backlog = Backlog(settings.service.queue_mb * 1_000_000)
+        self._pace = Pace()
+        self._reader = SensorReader(
+            settings.service.sensor, settings.sensor, self._receive, memory=settings.service.state / "sensor.json"
+        )
+        self._pipeline = Pipeline(settings, journal, self._faults)
+        self._phase = "compiling"
+        self._committed_graph: Graph | None = None
+        self._committed_events = 0
+        self._alerted = self._tended = -ALERT_COMMIT_SECONDS
+        self._was_overloaded = False
+
+    def _receive(self, item: Block | Event) -> None:
+        if isinstance(item, Block):
+            self._pace.note(len(item.samples))
+        self._backlog.put(item)
+
+    def run(self) -> None:
+        self._reader.start()
+        try:
+            if self._compile():
+                self._work()
+        finally:
+            notify("STOPPING=1")
+            self._reader.stop()
+            if abandoned := self._backlog.abandon():
+                log.warning("%s samples were still waiting, and count as lost.", f"{abandoned:,}")
+            self._phase = "stopped"
+            self._pipeline.close_window()
+            self._save()
+            self._reports.send(self._status(), self._pipeline.graph())
+        if self._journal.problem:
+            raise EdgewiseError(f"Stopped, but the newest records are not saved. {self._journal.problem}")
+        log.info("Stopped after %s samples. All is saved.", f"{self._pipeline.samples:,}")
+
+    def _compile(self) -> bool:
+        log.info("Loading the estimator. The first start compiles it, which takes minutes on a small board.")
+        return self._stop.sit_through(
+            lambda: warm_up(self._settings.estimator), meanwhile=self._tend, worth_it=lambda: self._backlog.size > 0
+        )
+
+    def _work(self) -> None:
+        self._pipeline.resume()
+        self._phase = "running"
+        log.info("Ready. See the graph with: edgewise show %s", self._settings.service.state)
+        notify("READY=1")
+        while not self._stop.requests:
+            if not self._reader.alive:
+                raise EdgewiseError("The sensor's reader has failed. Start the service again.")
+            if not self._step():
+                time.sleep(REST_SECONDS)
+        self._reader.stop()
+        while self._stop.waited < DRAIN_SECONDS and self._step():
+            pass
+
+    def _step(self) -> bool:
+        """Take what has waited longest, do what is due, and tell whether more is waiting."""
+        pipeline = self._pipeline
+        paused = self._pace.paused
+        if item := self._backlog.take():
+            pipeline.take(item)
+        if pipeline.window and (
+            (paused and not item) or time.monotonic() - pipeline.window.opened > LONGEST_WINDOW_SECONDS
+        ):
+            pipeline.close_window()
+        if pipeline.estimator and pipeline.checkpoint.due(pipeline.estimator):
+            self._save()
+        self._tend()
+        return self._backlog.size > 0
+
+    def _tend(self) -> None:
+        now = time.monotonic()
+        # The broker gets its events from the store, so they go there without the usual wait.
+        alerts = self._settings.mqtt and self._pipeline.events > self._committed_events
+        if alerts and now - self._alerted >= ALERT_COMMIT_SECONDS:
+            self._alerted = now
+            self._commit()
+        if self._journal.writer.due:
+            self._commit()
+        if now - self._tended >= 1:
+            self._tended = now
+            notify("WATCHDOG=1")
+            if self._backlog.overloaded and not self._was_overloaded:
+                log.warning("%s Those turned away count as lost.", _OVERLOAD)
+            self._was_overloaded = self._backlog.overloaded
+            if self._reports.due(status := self._status()):
+                self._reports.send(status, self._pipeline.graph())
+
+    def _commit(self) -> None:
+        graph = self._pipeline.graph()
+        self._journal.commit(self._status(stored=True), None if graph is self._committed_graph else graph)
+        self._committed_graph, self._committed_events = graph, self._pipeline.events
+        self._reports.events_stored()
+
+    def _save(self) -> None:
+        """The store goes first, so that a resumed model never knows samples that the totals lack."""
+        self._commit()
+        self._journal.back_up_totals()
+        if self._pipeline.estimator:
+            self._pipeline.checkpoint.save(self._pipeline.estimator)
+
+    def _faults(self) -> tuple[int, int, int]:
+        earlier = self._journal.earlier
+        return (
+            earlier.lost_samples + self._backlog.lost + self._pipeline.refused,
+            earlier.rejected_lines + self._reader.rejected,
+            earlier.reconnects + self._reader.reconnects,
+        )
+
+    def _status(self, *, stored: bool = False) -> Status:
+        """A status that reaches the store proves that the store can be written, so it leaves that problem out."""
+        pipeline, stopped = self._pipeline, self._phase == "stopped"
+        lost, rejected, reconnects = self._faults()
+        problems = (
+            self._reader.problem,
+            pipeline.problem,
+            _OVERLOAD if self._backlog.overloaded else None,
+            None if stored else self._journal.problem,
+            *self._reports.problems,
+        )
+        details: dict[str, str | int | float] = {
+            "phase": self._phase,
+            "sensor": self._settings.service.sensor,
+            "queued_bytes": self._backlog.size,
+        }
+        if pipeline.estimator:
+            details |= {"window": pipeline.window_length, "estimator_bytes": pipeline.estimator.memory_bytes}
+        if self._reader.set_aside:
+            details["set_aside"] = "; ".join(f"{name} ({why})" for name, why in self._reader.set_aside.items())
+        return msgspec.structs.replace(
+            self._journal.writer.status,
+            channels=pipeline.channels,
+            samples=pipeline.samples,
+            lost_samples=lost,
+            rejected_lines=rejected,
+            reconnects=reconnects,
+            rate=0.0 if stopped else self._pace.rate,
+            sensor_connected=self._reader.connected and not stopped,
+            problems=() if stopped else tuple(filter(None, problems)),
+            details=details,
+            time=time.time(),
+            running=not stopped and not stored,
+        )
