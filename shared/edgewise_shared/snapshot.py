@@ -77,3 +77,8 @@ class Status(msgspec.Struct, frozen=True, kw_only=True):
     """The device's clock when this was written."""
     running: bool = False
     """Whether the service was running when this was read from the device."""
+
+    @property
+    def label(self) -> str:
+        """Many Pis have the same name, so the start of the identity goes with it."""
+        return f"{self.name} ({self.device[:8]})"

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self
 
 from edgewise_shared.errors import EdgewiseError
+from edgewise_shared.packing import DamagedRecord, inflate
 
 FORMAT_VERSION = 1
 APPLICATION_ID = int.from_bytes(b"EDGW")
@@ -40,6 +41,14 @@ class Record(NamedTuple):
     @property
     def size(self) -> int:
         return sum(map(len, self.parts))
+
+    @property
+    def is_sound(self) -> bool:
+        """Whether each part passes the checksum that it got when it was packed."""
+        try:
+            return all(map(inflate, self.parts))
+        except DamagedRecord:
+            return False
 
 
 class StoreError(EdgewiseError):

@@ -80,11 +80,14 @@ def read_identity(folder: Path) -> Identity:
     board = ""
     with contextlib.suppress(OSError):
         board = _BOARD_SERIAL.read_text().strip("\0\n")
-    with contextlib.suppress(FileNotFoundError, ValueError, msgspec.DecodeError):
+    new = Identity(secrets.token_hex(8), board, starts=0)
+    try:
         identity = msgspec.json.decode((folder / IDENTITY).read_bytes(), type=Identity)
-        if identity.board == board:
-            return identity
-    return Identity(secrets.token_hex(8), board, starts=0)
+    except (FileNotFoundError, ValueError, msgspec.DecodeError):
+        return new
+    except OSError as error:
+        raise StoreError(f"Cannot read {folder / IDENTITY}: {error.strerror}. Check its permissions.") from error
+    return identity if identity.board == board else new
 
 
 def write_identity(folder: Path, identity: Identity) -> None:

@@ -10,7 +10,7 @@ from edgewise_shared.errors import EdgewiseError, SettingError
 from edgewise_shared.events import Event
 from edgewise_shared.graph import Graph
 from edgewise_shared.packing import DamagedRecord, unpack
-from edgewise_shared.snapshot import RawSamples, Snapshot, Span, Status
+from edgewise_shared.snapshot import RawSamples, Span, Status
 from edgewise_shared.store.database import PARTS, Database, Record, Stream
 from edgewise_shared.store.folder import STORE
 from edgewise_shared.store.records import unpack_raw
@@ -57,7 +57,7 @@ class Store(Database):
             history for history in histories if history.status.device.startswith(device or "")
         ]
         if len(matches) != 1:
-            known = ", ".join(f"{history.status.device[:8]} ({history.status.name})" for history in histories)
+            known = ", ".join(history.status.label for history in histories)
             raise SettingError(f"Choose one device of {self.path} with --device: {known}.")
         return matches[0]
 
@@ -76,33 +76,23 @@ class History:
         packed = self._store.value("SELECT graph FROM devices WHERE key = ?", self.key)
         return None if packed is None else self._unpack(packed, Graph)
 
-    def count(self, stream: Stream = "snapshots", after: int = 0) -> int:
-        query = f"SELECT count(*) FROM {stream} WHERE device = ? AND sequence > ?"
-        return int(self._store.value(query, self.key, after))
+    def count(self, stream: Stream = "snapshots") -> int:
+        return int(self._store.value(f"SELECT count(*) FROM {stream} WHERE device = ?", self.key))
 
-    def spans(self) -> Iterator[Span]:
-        return (span for span, _ in self._snapshot_rows())
+    def numbered_spans(self) -> Iterator[tuple[int, Span]]:
+        """Each snapshot's sequence number and span: quick to go through, to choose which `graph` or `sums` to read."""
+        return ((row[0], span) for span, row in self._snapshot_rows())
+
+    def graph(self, sequence: int) -> Graph | None:
+        """None if that snapshot has expired meanwhile."""
+        return self._part(sequence, "graph", Graph)
+
+    def sums(self, sequence: int) -> WindowSums | None:
+        """None if that snapshot has expired meanwhile."""
+        return self._part(sequence, "sums", WindowSums)
 
     def windows(self) -> Iterator[tuple[Span, WindowSums]]:
         return ((span, self._unpack(row[2], WindowSums)) for span, row in self._snapshot_rows("sums"))
-
-    def snapshots(self) -> Iterator[Snapshot]:
-        for span, row in self._snapshot_rows("sums", "graph"):
-            yield Snapshot(span, self._unpack(row[2], WindowSums), self._unpack(row[3], Graph))
-
-    def graphs(self, at_most: int | None = None) -> Iterator[tuple[Span, Graph]]:
-        """All the graphs, or an even choice that ends with the last. For gaps between chosen ones, see `spans`."""
-        total = self.count()
-        if at_most is None or total <= at_most:
-            yield from ((span, self._unpack(row[2], Graph)) for span, row in self._snapshot_rows("graph"))
-            return
-        query = "SELECT sequence, span, graph FROM snapshots WHERE device = ?1 AND sequence = (SELECT sequence"
-        query += " FROM snapshots WHERE device = ?1 AND sequence > ?2 ORDER BY sequence LIMIT 1 OFFSET ?3)"
-        after, passed = 0, 0
-        for place in (total * (n + 1) // at_most for n in range(at_most)):
-            for sequence, span, graph in self._store.run(query, self.key, after, place - passed - 1):
-                after, passed = sequence, place
-                yield self._unpack(span, Span), self._unpack(graph, Graph)
 
     def events(self, last: int | None = None) -> Iterator[Event]:
         query = "SELECT sequence FROM events WHERE device = ? ORDER BY sequence DESC LIMIT 1 OFFSET ?"
@@ -125,9 +115,18 @@ class History:
         """Still packed, as the link carries them."""
         return (Record(row[0], row[1:]) for row in self._rows(stream, PARTS[stream], after))
 
+    def newest(self, stream: Stream) -> int:
+        """The highest sequence number, or 0."""
+        return int(self._store.value(f"SELECT max(sequence) FROM {stream} WHERE device = ?", self.key) or 0)
+
     def last_record(self, stream: Stream) -> Record | None:
-        newest = self._store.value(f"SELECT max(sequence) FROM {stream} WHERE device = ?", self.key)
-        return None if newest is None else next(self.records(stream, newest - 1), None)
+        return next(self.records(stream, self.newest(stream) - 1), None)
+
+    def _part(self, sequence: int, part: str, kind: type[Value]) -> Value | None:
+        packed = self._store.value(
+            f"SELECT {part} FROM snapshots WHERE device = ? AND sequence = ?", self.key, sequence
+        )
+        return None if packed is None else self._unpack(packed, kind)
 
     def _snapshot_rows(self, *parts: str) -> Iterator[tuple[Span, Any]]:
         expected = None

@@ -5,23 +5,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgewise_shared.arrays import Flags, Floats, Singles
-from edgewise_shared.graph import Evidence
+from edgewise_shared.graph import Evidence, Graph
 from edgewise_shared.packing import pack, unpack
 from edgewise_shared.snapshot import RawSamples, Snapshot
 
-_POWERS_OF_TEN = 10.0 ** np.arange(10)
+_POWERS_OF_TEN = np.array([10**decimals for decimals in range(10)], np.float64)
 _TRIAL_ROWS = 32
 
 
 def pack_snapshot(snapshot: Snapshot) -> tuple[bytes, ...]:
     """A past graph keeps its evidence to 0.4% and drops the links' shapes. The latest graph is stored apart, whole."""
-    graph = snapshot.graph
-    past = msgspec.structs.replace(
-        graph,
-        links=tuple(msgspec.structs.replace(link, response=None) for link in graph.links),
-        evidence=Evidence(_coarse(graph.evidence.lagged), _coarse(graph.evidence.instant)),
-    )
+    exact = snapshot.graph.evidence
+    past = without_shapes(snapshot.graph, Evidence(_coarse(exact.lagged), _coarse(exact.instant)))
     return pack(snapshot.span), pack(snapshot.sums, numeric=True), pack(past)
+
+
+def without_shapes(graph: Graph, evidence: Evidence) -> Graph:
+    links = tuple(msgspec.structs.replace(link, response=None) for link in graph.links)
+    return msgspec.structs.replace(graph, links=links, evidence=evidence)
 
 
 def _coarse(scores: Singles) -> Singles:
@@ -53,7 +54,7 @@ def pack_raw(raw: RawSamples) -> bytes:
         scales = _POWERS_OF_TEN[fits.argmax(axis=1), None]
         whole = np.rint(known * scales)
         if np.abs(whole).max() < 2**30 and np.array_equal(whole / scales, known):
-            steps = np.diff(whole.astype(np.int32), prepend=np.int32(0))
+            steps = np.diff(whole, prepend=0).astype(np.int32)
             zigzag = ((steps << 1) ^ (steps >> 31)).view(np.uint32)
             record.values, record.scales = zigzag.astype(np.min_scalar_type(zigzag.max())), scales
             record.missing = missing if missing.any() else None

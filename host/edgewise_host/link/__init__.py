@@ -1,0 +1,1 @@
+"""The host's end of the link: asking a device, and pulling its records into an archive."""

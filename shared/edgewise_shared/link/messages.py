@@ -1,0 +1,62 @@
+"""What a host may ask a device, and the replies. No query changes what the device has recorded."""
+
+import zlib
+from typing import Annotated
+
+import msgspec
+
+from edgewise_shared.events import Event
+from edgewise_shared.graph import Graph
+from edgewise_shared.snapshot import Status
+from edgewise_shared.store.database import Record, Stream
+
+MAX_BATCH_BYTES = 4 << 20
+MAX_EVENTS = 100_000
+
+_Sequence = Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)]
+
+
+class GetLatest(msgspec.Struct, frozen=True, array_like=True, tag="latest"):
+    graph: bool = False
+    whole: bool = True
+    """Otherwise the graph comes without its evidence and the links' shapes, which are most of its bytes."""
+    events: Annotated[int, msgspec.Meta(ge=0, le=MAX_EVENTS)] = 0
+
+
+class Latest(msgspec.Struct, frozen=True):
+    status: Status
+    graph: Graph | None
+    """None if not asked for, or before the first sample."""
+    events: tuple[Event, ...]
+
+
+class GetRecords(msgspec.Struct, frozen=True, array_like=True, tag="records"):
+    device: str
+    stream: Stream
+    after: _Sequence
+    """The last sequence number that the host has, or 0."""
+    checksum: int | None
+    """The `fingerprint` of that record, by which a device that was put back to a backup is found out."""
+    batch_bytes: Annotated[int, msgspec.Meta(ge=1, le=MAX_BATCH_BYTES)]
+    """The reply ends with the record that reaches this size."""
+
+
+class Records(msgspec.Struct, frozen=True, array_like=True, tag="records"):
+    records: list[Record]
+    newest: _Sequence
+
+
+class PackedLatest(msgspec.Struct, frozen=True, array_like=True, tag="latest"):
+    packed: bytes
+
+
+class Refusal(msgspec.Struct, frozen=True, array_like=True, tag="refusal"):
+    reason: str
+
+
+Query = GetLatest | GetRecords
+Reply = PackedLatest | Records | Refusal
+
+
+def fingerprint(record: Record) -> int:
+    return zlib.crc32(b"".join(record.parts))
