@@ -50,6 +50,12 @@ def find_clocks(names: Sequence[str], values: Floats) -> dict[int, str]:
     return dict(sorted(found.items()))
 
 
+def rests_on_pace(names: Sequence[str], values: Floats) -> bool:
+    """Whether a column is taken for a clock by its pace alone, which a smooth signal can keep for a few rows."""
+    clocks = find_clocks(names, values)
+    return any(why == CLOCK and not _CLOCK_WORD.search(words(names[column])) for column, why in clocks.items())
+
+
 def calendar_columns(names: Sequence[str], values: Floats) -> dict[str, int]:
     """The columns of a date or time that is spread over several, by the part that each holds."""
     parts = {part[:3]: part for part in CALENDAR}

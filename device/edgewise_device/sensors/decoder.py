@@ -90,6 +90,11 @@ class StreamDecoder:
                 self._skipping = True
         return self._take()
 
+    def nudge(self) -> list[Block | Event]:
+        """The sensor is slow, so settle on fewer samples if that is safe."""
+        self._lines.nudge()
+        return self._take()
+
     def pause(self) -> list[Block | Event]:
         """The sensor has gone quiet, so hand over what was waiting for more to come."""
         self._lines.hurry()

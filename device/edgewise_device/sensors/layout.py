@@ -23,6 +23,8 @@ class Slot(NamedTuple):
     unit: str = ""
     decimals: int = scanner.ANY_DECIMALS
     """Set where the stream proves a fixed format, in which any other count shows lost bytes."""
+    shortest: int = 0
+    """The fewest characters seen in a number."""
 
 
 class Layout:
@@ -36,11 +38,7 @@ class Layout:
         self.labels = _lasting_labels(lines, known, self.spans_lines)
         self._columns = {label: column for column, label in enumerate(self.labels)}
         self.width = len(self.labels or lines[0].fields)
-        seen: list[list[Field]] = [[] for _ in range(self.width)]
-        for line in lines:
-            for column, field in zip(self.columns(line), line.fields, strict=True):
-                if column >= 0:
-                    seen[column].append(field)
+        seen = self._by_column(lines)
         self._hex = not self.labels and _is_hex(lines)
         self._signed_words = self._hex and any(map(_crosses_zero, seen))
         self._slots = [Slot("hex") if self._hex and any(f.text for f in fields) else _slot(fields) for fields in seen]
@@ -85,7 +83,30 @@ class Layout:
             extra = (label for label in line.labels if label not in self._columns)
             if len(values) < self.width or any(label.rstrip(" 0123456789") in self._columns for label in extra):
                 return None
+        end = self._open_end(line)
+        if end and len(end.text.lstrip("+-")) < self._slots[self.columns(line)[-1]].shortest:
+            return None
         return values
+
+    def _open_end(self, line: Line) -> Field | None:
+        """The last number of a line that lacks labels, which may mean that the line was cut within that number."""
+        field = line.fields[-1]
+        short = len(line.fields) < self.width and not self.spans_lines and self.labels[-1] not in line.labels
+        return field if short and field.kind == "number" and not field.unit else None
+
+    def refine(self, lines: Sequence[Line]) -> None:
+        """Learn how the numbers are written from more lines than there were at first."""
+        for column, slot in enumerate(map(_slot, self._by_column(lines))):
+            if slot[:2] == self._slots[column][:2]:
+                self._slots[column] = slot
+
+    def _by_column(self, lines: Sequence[Line]) -> list[list[Field]]:
+        seen: list[list[Field]] = [[] for _ in range(self.width)]
+        for line in lines:
+            for column, field in zip(self.columns(line), line.fields, strict=True):
+                if column >= 0 and not (seen[column] and field is self._open_end(line)):
+                    seen[column].append(field)
+        return seen
 
     def _value(self, field: Field, slot: Slot, last: bool) -> float | None:
         if slot.kind == "text":
@@ -169,7 +190,8 @@ def _lasting_labels(lines: Sequence[Line], known: Sequence[str], spans_lines: bo
         sent = [*max((line.labels for line in lines), key=lambda labels: len(lasting.intersection(labels))), *sent]
     order = list(dict.fromkeys(label for label in sent if label in lasting))
     if spans_lines:  # A line may be missing from the first sample, so prefer a whole round from the same label.
-        rounds = (sent[at : at + len(order)] for at, label in enumerate(sent) if label == order[0])
+        leader = known[0] if known and known[0] in lasting else order[0]
+        rounds = (sent[at : at + len(order)] for at, label in enumerate(sent) if label == leader)
         order = next((labels for labels in rounds if len(set(labels)) == len(order)), order)
     return tuple(order)
 
@@ -186,7 +208,7 @@ def _slot(fields: Sequence[Field]) -> Slot:
     decimals, count = Counter(map(_decimals, texts)).most_common(1)[0]
     padded = sum(text.endswith("0") and _decimals(text) == decimals for text in texts if "e" not in text.lower())
     fixed = decimals >= 2 and padded >= 2 and count >= max(16, 0.9 * len(texts))
-    return Slot(kind, unit, decimals if fixed else scanner.ANY_DECIMALS)
+    return Slot(kind, unit, decimals if fixed else scanner.ANY_DECIMALS, min(len(text.lstrip("+-")) for text in texts))
 
 
 def _decimals(number: str) -> int:

@@ -5,7 +5,6 @@ waiting lines agree, they are the new layout, and are read again under it, so th
 """
 
 import math
-from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -13,7 +12,7 @@ import numpy as np
 from edgewise_device.sensors import prose
 from edgewise_device.sensors.assembly import Assembly
 from edgewise_device.sensors.blocks import BlockBuilder
-from edgewise_device.sensors.clocks import WINDOW
+from edgewise_device.sensors.clocks import WINDOW, rests_on_pace
 from edgewise_device.sensors.layout import Layout
 from edgewise_device.sensors.lines import decoded, parse_line
 from edgewise_device.sensors.names import column_names
@@ -21,7 +20,6 @@ from edgewise_device.sensors.waiting import Entry, WaitingLines, looks_cut
 
 FEW = 8
 """Samples enough to settle on when no more are coming soon."""
-_NEW_LABEL_SAMPLES = 16
 
 
 class LineStream:
@@ -35,8 +33,6 @@ class LineStream:
         self._waiting = WaitingLines()
         self._first = True
         self._rejoining = False  # After an interruption, a few lines wait to vouch for the first.
-        self._new_labels: Counter[str] = Counter()
-        self._new_labels_since = 0
 
     def skim(self, data: bytes, start: int) -> int:
         """Take the lines from `start` on that are written just like those before. Returns where they end."""
@@ -74,6 +70,11 @@ class LineStream:
         while self._waiting.agreeing >= (FEW if self._assembly else least):
             self._settle()
 
+    def nudge(self) -> None:
+        """Settle on a few samples, unless more could change what is taken for a clock."""
+        if not self._assembly and self._waiting.agreeing >= FEW:
+            self._settle(if_sure=self._waiting.agreeing < WINDOW // 2)
+
     def interrupt(self) -> None:
         self.hurry()
         if self._assembly:
@@ -99,22 +100,11 @@ class LineStream:
             if entry.first:
                 self._restart()
             assembly.add(entry.text, line, values)
-        if self._assembly and line and line.labels and (self._gained_a_label(entry) or self._assembly.lost_a_label):
-            self._assembly.close()
-            self._assembly = None
-
-    def _gained_a_label(self, entry: Entry) -> bool:
-        """Whether an unknown label has come with a quarter of the latest samples."""
-        assert self._assembly and entry.line
-        layout, line = self._assembly.layout, entry.line
-        unknown = [label for label, column in zip(line.labels, layout.columns(line), strict=True) if column < 0]
-        if not unknown or line.form != layout.form:
-            return False
-        if not 0 <= self._assembly.samples - self._new_labels_since < WINDOW or len(self._new_labels) > 4096:
-            self._new_labels.clear()
-            self._new_labels_since = self._assembly.samples
-        self._new_labels.update(unknown)
-        return max(self._new_labels[label] for label in unknown) >= _NEW_LABEL_SAMPLES
+        if assembly and line:
+            assembly.note_labels(line)
+            if values and assembly.labels_changed:
+                assembly.close()
+                self._assembly = None
 
     def _new_header(self, layout: Layout) -> bool:
         """Drop the layout if the line before this one gave the columns other names."""
@@ -122,8 +112,9 @@ class LineStream:
         if not entries or layout.labels or not (cells := self._header(entries[-1:], layout)):
             return False
         restarted = any(entry.first or prose.is_banner(entry.text) for entry in entries)
-        # Any few words could head columns between spaces, so it takes a restart to believe those.
-        credible = restarted or (len(self.known) == layout.width and layout.form.separator not in ("", " "))
+        # A message can have as many parts as a header. With no restart, it must at least be written like the last one.
+        alike = len(self.known) == layout.width and (" " in "".join(cells)) <= (" " in "".join(self.known))
+        credible = restarted or (alike and layout.form.separator not in ("", " "))
         names = column_names(cells, layout.width)
         if not credible or prose.repeats_header(names, self.known) or any(map(self._is_known_header, entries)):
             return False
@@ -145,7 +136,7 @@ class LineStream:
             found = cells or found
         return found
 
-    def _settle(self) -> None:
+    def _settle(self, *, if_sure: bool = False) -> None:
         layout = Layout(self._waiting.majority(), self.known, self._failure_codes)
         entries = self._waiting.entries
         readings = [layout.values(entry.line) for entry in entries]
@@ -169,11 +160,20 @@ class LineStream:
         if layout.spans_lines:  # Each column's values by themselves are as good for finding clocks.
             series = [[value for value in column if not math.isnan(value)] for column in zip(*rows, strict=True)]
             rows = [[values[row] if row < len(values) else math.nan for values in series] for row in range(WINDOW)]
-        self._builder.start(columns, np.array(rows, np.float64), layout.unusable())
-        self._assembly, self.form = Assembly(layout, self._builder), str(layout)
-        self._new_labels.clear()
-        self._dismiss(entries[: fitting[0]])
-        del entries[: fitting[0]]
+        window = np.array(rows, np.float64)
+        unusable = layout.unusable()
+        if if_sure and rests_on_pace(
+            columns, np.where([column in unusable for column in range(layout.width)], np.nan, window)
+        ):
+            return
+        self._builder.start(columns, window, unusable)
+        self._assembly = Assembly(layout, self._builder, provisional=self._waiting.agreeing < WINDOW)
+        self.form = str(layout)
+        start = fitting[0]
+        if layout.spans_lines and layout.ordered:  # Pass over the rest of a sample that was under way.
+            start = next((index for index in fitting[: layout.width] if 0 in (readings[index] or ())), start)
+        self._dismiss(entries[:start])
+        del entries[:start]
         self._replay()
 
     def _replay(self) -> None:

@@ -8,7 +8,8 @@ from edgewise_device.sensors.lines import decoded
 
 _BANNER = re.compile(r"rst:0x|rst cause:|^ets \w{3} +\d|^load:0x|clock div:|^ESP-ROM:|MicroPython v\d|soft reboot")
 _MESSAGE = re.compile(
-    r"(?i)[.!?:]$|^(error|warn|warning|info|debug)\b[ :]|^(hello|boot(ing)?|starting|initiali[sz]ing|ready|retrying)\b"
+    r"(?i)[.!?:]$|^(error|warn|warning|info|debug)\b[ :]|^warning$"
+    r"|^(hello|boot(ing)?|starting|initiali[sz]ing|ready|retrying)\b"
     r"|\b(failed|ready|started|found)$"
 )
 _NUMERIC = re.compile(r"[-+.\d]*\d[-+.,\d:eE /]*|(?i:nan)")
@@ -58,5 +59,7 @@ def was_sample(text: str, labels: Iterable[str]) -> bool:
     """Whether a line that cannot be read is a damaged sample rather than a message."""
     known = {"nan", "inf", "ovf"}.union(*map(_WORD.findall, labels))
     foreign = [word for word in _WORD.findall(text) if not any(word in label for label in known)]
-    digits = sum(map(str.isdigit, text))
-    return digits > sum(map(len, foreign)) or (not foreign and text.strip("-=*#_ ") != "")
+    if not foreign:
+        return text.strip("-=*#_ ") != ""
+    numbers = re.findall(r"\d[\d.]*", text)
+    return len(numbers) > 1 and sum(map(len, numbers)) > sum(map(len, foreign))

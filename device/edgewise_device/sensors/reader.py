@@ -12,6 +12,7 @@ import msgspec
 
 from edgewise_device.sensors.decoder import StreamDecoder, warm_up
 from edgewise_device.sensors.settings import SensorSettings
+from edgewise_shared.atomic import replacing
 from edgewise_shared.errors import SettingError
 from edgewise_shared.events import Event, EventType
 from edgewise_shared.ports import Port, PortError, unopened
@@ -23,7 +24,7 @@ log = logging.getLogger("edgewise.sensor")
 _FIRST_RETRY, _LAST_RETRY = 0.1, 2.0
 _WAKE_SECONDS = 0.5
 _QUIET_START_SECONDS = 0.1
-_PAUSE_SECONDS = 2.0
+_PAUSE_SECONDS, _NUDGE_SECONDS = 2.0, 4.0
 _SILENCE_SECONDS, _UNKNOWN_PACE_SECONDS, _MAX_SILENCE_SECONDS = 5.0, 60.0, 3600.0
 _PAUSES_IN_A_SILENCE = 5
 _GATHER_SECONDS, _GATHER_BELOW_BYTES_PER_SECOND = 0.02, 50_000
@@ -52,7 +53,7 @@ class SensorReader:
         self._last_heard: float | None = None
         self._silences = 0
         self._lost = False
-        self._rejected_at_last_sample = 0
+        self._last_sample, self._rejected_at_last_sample = 0.0, 0
         self._channels = self._decoder.channels
         self._said: dict[str, str] = {}
 
@@ -142,17 +143,21 @@ class SensorReader:
         now = time.monotonic()
         if self._last_heard is not None and (self._silences or not self._lost):  # An unplug is not the sensor's pace.
             self._pauses.append(now - self._last_heard)
+        if self._last_heard is None:
+            self._last_sample = now
         self._last_heard, self._silences = now, 0
         if self._lost:
             self._lost = False
             self._announce("sensor_back", "")
         self._say("port", f"Reading the sensor on {self._name}.")
         self._hand_over(self._decoder.feed(data))
+        if now - self._last_sample > _NUDGE_SECONDS:
+            self._hand_over(self._decoder.nudge())
 
     def _hand_over(self, items: Iterable[Block | Event]) -> None:
         decoder = self._decoder
         for item in items:
-            self._rejected_at_last_sample = decoder.rejected
+            self._last_sample, self._rejected_at_last_sample = time.monotonic(), decoder.rejected
             self._deliver(item)
         if decoder.channels is not self._channels:
             self._channels = decoder.channels
@@ -181,7 +186,5 @@ class SensorReader:
     def _remember(self, known: tuple[str, ...]) -> None:
         self._known = known
         if self._memory:
-            with contextlib.suppress(OSError):  # A full disk must not stop the samples.
-                draft = self._memory.with_suffix(".new")
-                draft.write_bytes(msgspec.json.encode(_Memory(1, known)))
-                draft.replace(self._memory)
+            with contextlib.suppress(OSError), replacing(self._memory) as file:  # A full disk must not stop samples.
+                file.write(msgspec.json.encode(_Memory(1, known)))
