@@ -65,7 +65,6 @@ def infer(recording: Recording, *, observe: Observer | None = None, **changes: A
             if observe is not None:
                 observe(block, estimator)
             advance(share)
-        estimator.finish()
     return Inference(estimator.graph(), (*events, *estimator.take_events()), recording)
 
 

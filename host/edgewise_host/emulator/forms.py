@@ -9,6 +9,7 @@ from typing import NamedTuple, Protocol
 import msgspec
 import numpy as np
 
+from edgewise_device.sensors.frames import FrameEncoder
 from edgewise_host.emulator.settings import LINE_ENDS, EmulatorSettings
 from edgewise_shared.arrays import Floats
 from edgewise_shared.text import printable
@@ -28,7 +29,30 @@ class Printer(Protocol):
 
 
 def printer(settings: EmulatorSettings) -> Printer:
-    return LinePrinter(settings)
+    return FramePrinter(settings) if settings.form == "frames" else LinePrinter(settings)
+
+
+class FramePrinter:
+    boundary = b"\n"
+
+    def __init__(self, settings: EmulatorSettings) -> None:
+        # Seeded, so that a file is the same each time; a board's boots are still told apart.
+        self._boots = random.Random(settings.seed)
+        self._boot = self._boots.getrandbits(32)
+        self._encoder = FrameEncoder(())
+        self._tick = 0
+
+    def describe(self, channels: Sequence[str]) -> bytes:
+        self._encoder, self._tick = FrameEncoder(channels, self._boot), 0
+        return b""  # The encoder sends the description with the first sample.
+
+    def reboot(self) -> None:
+        self._boot = self._boots.getrandbits(32)
+
+    def encode(self, samples: Floats, tick: int) -> bytes:
+        self._encoder.skip(tick - self._tick)
+        self._tick = tick + len(samples)
+        return self._encoder.encode(samples)
 
 
 class _Form(NamedTuple):

@@ -20,10 +20,12 @@ class RecordingOptions:
     names: tuple[str, ...] = ()
     failure_codes: tuple[float, ...] = ()
     decimal: str | None = None
-    """ "point" or "comma"."""
+    """The decimal mark: "point" or "comma"."""
     header_line: int | None = None
     """The line that names the columns, counted from 1; 0 if none does."""
     encoding: str = "utf-8"
+    use_time: bool = True
+    """Whether times and counters set the order of a table's rows, and its gaps."""
 
     @property
     def columns(self) -> SensorSettings:
@@ -41,6 +43,9 @@ _OPTIONS = (
     ),
     click.option("--header-line", type=click.IntRange(min=0), metavar="N", help="The line of names; 0 for none."),
     click.option("--encoding", default="utf-8", metavar="NAME", help="Of a text file, such as cp1252."),
+    click.option(
+        "--ignore-time", "use_time", flag_value=False, default=True, help="Take the rows as evenly spaced and in order."
+    ),
 )
 
 

@@ -1,15 +1,21 @@
 """An open recording, whatever its format, and the account of how it was read."""
 
 import contextlib
+import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Self
 
+from edgewise_shared.errors import EdgewiseError
 from edgewise_shared.samples import Block
 from edgewise_shared.text import printable
 
 MAX_COLUMNS = 10_000
 _NAMES_SHOWN = 12
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 @dataclass
@@ -34,7 +40,7 @@ class Recording:
 
     def blocks(self) -> Iterator[Block]:
         """The samples, oldest first. They can be gone through once."""
-        with self:
+        with self, self.reading():
             for block in self.source:
                 self.samples += len(block.samples)
                 self.gaps += block.gap
@@ -61,6 +67,18 @@ class Recording:
             lines += [f"  Gaps: {self.gaps:,}" + f", in which {self.lost:,} samples are lost" * (self.lost > 0)]
         lines += [f"  Note: {note}" for note in self.notes.values()]
         return "\n".join(map(printable, lines))
+
+    def refusal(self, reason: str) -> EdgewiseError:
+        """`reason` follows the file's name."""
+        return EdgewiseError(f"{self.name} {reason}")
+
+    @contextlib.contextmanager
+    def reading(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, EOFError, UnicodeError, zlib.error) as error:
+            cause = getattr(error, "strerror", None) or error
+            raise EdgewiseError(f"Cannot read {self.name}: {cause}. Check the path and the file.") from error
 
     def __enter__(self) -> Self:
         return self

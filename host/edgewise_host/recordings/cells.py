@@ -1,0 +1,89 @@
+"""What one cell of a table says. Plain numbers never come here: the compiled scanner reads those."""
+
+import enum
+import functools
+import math
+import re
+import unicodedata
+from typing import NamedTuple
+
+
+class Kind(enum.Enum):
+    BLANK = enum.auto()
+    """Empty, or one of the usual words for no value."""
+    NUMBER = enum.auto()
+    DATE = enum.auto()
+    """A date, a time of day, or both."""
+    WORD = enum.auto()
+    """Printable text with no digit."""
+    OTHER = enum.auto()
+
+
+class Cell(NamedTuple):
+    kind: Kind
+    value: float = math.nan
+    unit: str = ""
+
+
+_BLANK = re.compile(
+    r"[-+]?(nan(\(\w*\))?|inf(inity)?|1\.#\w+)|n/?a|n\.a\.|<na>|nat|null|none|nil|missing|ovf|err(or)?|[-\u2013\u2014?*.]*"
+    r"|#(n/?[av]|[a-z]+(/0)?[!?]|#+)",
+    re.IGNORECASE,
+)
+_STATES = {"true": 1.0, "false": 0.0, "on": 1.0, "off": 0.0, "yes": 1.0, "no": 0.0}
+_MONTH = r"(jan|feb|m[aä]r|apr|ma[yi]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]*\.?"
+_DAY = (
+    rf"\d{{1,4}}(?P<mark>[-/.])\d\d?(?P=mark)\d{{1,4}}|(19|20)\d\d[-/][01]\d|\d{{1,4}}\.?[-/ ]?{_MONTH}[-/, ]*\d{{2,4}}"
+    rf"|{_MONTH}[-/ ]\d\d?(,? ?\d{{4}})?|\d{{8}}(?=[T_ ]\d)|\d\d?[-/.]\d\d?\.?(?= \d\d?:)"
+)
+_TIME = r"\d+:\d\d?(:\d\d?)?([.,:]\d+)?"
+_ZONE = r"( ?[ap]\.?m\.?)?( ?[a-z]{1,5})?( ?[-+]\d\d?(:?\d\d)?)?( \d{4})?"
+_DATE = re.compile(
+    rf"\[?([a-z]{{3,9}},? )?(({_DAY})([-T_,: ]+({_TIME}|\d\d[-.]?\d\d[-.]?\d\d(\.\d+)?){_ZONE})?|{_TIME}{_ZONE})\]?",
+    re.IGNORECASE,
+)
+
+
+def _number_pattern(decimal: str) -> re.Pattern[str]:
+    group = "[ '\u2019" + {".": ",", ",": "."}[decimal] + "]"
+    whole, mark = rf"([1-9]\d{{0,2}}({group}\d{{3}})+|\d+)", re.escape(decimal)
+    return re.compile(
+        rf"(?P<sign>[-+(]?)(?P<currency>[$€£]?)(?P<digits>({whole}({mark}\d*)?|{mark}\d+)([eE][-+]?\d+)?)"
+        r"(?P<after>[-)]?) ?(?P<unit>([^\W\d_]|[%°$€£])[^\s\d,;:=]{0,7}\d?)?",
+    )
+
+
+_NUMBERS = {decimal: _number_pattern(decimal) for decimal in ".,"}
+
+
+@functools.lru_cache(maxsize=4096)
+def read_cell(text: str, decimal: str) -> Cell:
+    """`decimal` is the file's decimal mark. The other mark counts as one too, where it cannot be between thousands."""
+    text = unicodedata.normalize("NFKC", text).replace("\u2212", "-").strip()
+    if _BLANK.fullmatch(text):
+        return Cell(Kind.BLANK)
+    if text.lower() in _STATES:
+        return Cell(Kind.NUMBER, _STATES[text.lower()])
+    if re.fullmatch(r"0[xX][0-9a-fA-F]{1,13}", text):
+        return Cell(Kind.NUMBER, int(text, 16))
+    if number := _number(text, decimal) or _number(text, ",."[decimal == ","]):
+        return number
+    if _DATE.fullmatch(text):
+        return Cell(Kind.DATE)
+    return Cell(Kind.WORD if text.isprintable() and not re.search(r"[\d\ufffd]", text) else Kind.OTHER)
+
+
+def decimal_marks(text: str) -> set[str]:
+    """The decimal marks under which the text is a number: both for 12 and 1,234, but one for 1,5."""
+    text = unicodedata.normalize("NFKC", text).replace("\u2212", "-").strip()
+    return {decimal for decimal in ".," if _number(text, decimal)}
+
+
+def _number(text: str, decimal: str) -> Cell | None:
+    match = _NUMBERS[decimal].fullmatch(text)
+    if not match or (signs := match["sign"] + match["after"]) not in ("", "+", "-", "()"):
+        return None
+    value = float(re.sub(rf"[^-+\deE{decimal}]", "", match["digits"]).replace(",", "."))
+    if math.isinf(value):
+        return Cell(Kind.BLANK)
+    return Cell(Kind.NUMBER, -value if signs in ("-", "()") else value, match["currency"] + (match["unit"] or ""))

@@ -1,0 +1,148 @@
+"""From a table of any format to blocks: which columns are channels, which way time runs, and where it has gaps."""
+
+import itertools
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from edgewise_device.sensors.blocks import BlockBuilder
+from edgewise_device.sensors.clocks import CALENDAR, CLOCK, COUNTER, WINDOW, calendar_columns, find_clocks
+from edgewise_device.sensors.gaps import GapFinder
+from edgewise_host.recordings.options import RecordingOptions
+from edgewise_host.recordings.recording import MAX_COLUMNS, Recording, counted
+from edgewise_shared.arrays import Floats
+from edgewise_shared.samples import Block
+
+VALUES_AT_ONCE = 1 << 18
+TEXT, EMPTY = "text", "empty"
+
+_LONG_PAUSE = 20  # Samples. A time stamp taken on arrival can lag by fewer with none lost.
+
+
+class Rows(NamedTuple):
+    values: Floats
+    """Rows x all columns, with dates as seconds."""
+    interrupted: bool = False
+    """A damaged line or a repeated header came before these."""
+
+
+@dataclass
+class Table:
+    names: tuple[str, ...]
+    rows: Iterator[Rows]
+    unusable: dict[int, str] = field(default_factory=dict)
+    """The columns that cannot be channels, with the reason. That is CLOCK for one that holds dates as seconds."""
+
+
+def check_width(recording: Recording, columns: int) -> None:
+    if columns > MAX_COLUMNS:
+        raise recording.refusal(f"has {columns:,} columns, and the limit is {MAX_COLUMNS:,}. Is each row one sample?")
+
+
+def read_table(table: Table, recording: Recording, options: RecordingOptions) -> None:
+    """Fill in `recording`, after a look at the first rows."""
+    names = options.names if len(options.names) == len(table.names) else table.names
+    dates = [column for column, why in table.unusable.items() if why == CLOCK]
+    first, rows = _peek(table.rows)
+    if len(first) == 0:
+        raise recording.refusal("has no rows of data. Check that the export is complete.")
+    if options.use_time and _runs_backwards(names, first, dates, recording):
+        recording.notes["order"] = "the newest row comes first, so the rows were read from last to first"
+        first, rows = _peek(_reversed(rows, len(names)))
+
+    clocks = {column: why for column, why in find_clocks(names, first).items() if names[column] not in options.pick}
+    clocks |= dict.fromkeys(dates, CLOCK)
+    if dates and options.use_time:
+        measured = [column for column in range(len(names)) if column not in clocks | table.unusable]
+        first, rows = _peek(_without_event_rows(rows, measured, recording))
+
+    # A row number counts on across a pause, so it must not hide what the time says. But where times are too coarse or
+    # too jittery to show one lost sample, a counter tells more, and the time is asked only about long pauses.
+    time = GapFinder(names, first, [column for column, why in clocks.items() if why != COUNTER and options.use_time])
+    muted = [column for column, why in clocks.items() if not options.use_time or (time.exact and why == COUNTER)]
+    first[:, muted] = np.nan
+    builder = BlockBuilder(options.columns)
+    builder.start(names, first, table.unusable | {column: clocks[column] for column in muted})
+    if builder.problem:
+        raise recording.refusal(f"cannot be read as asked. {builder.problem}")
+    for name in options.pick:
+        if name in builder.set_aside:
+            raise recording.refusal(f"has no channel {name!r}: it is {builder.set_aside[name]}. Pick others.")
+    recording.channels, recording.set_aside = builder.channels, builder.set_aside
+    recording.source = _blocks(rows, builder, muted, None if time.exact else time, recording)
+
+
+def _peek(rows: Iterator[Rows]) -> tuple[Floats, Iterator[Rows]]:
+    """The first rows, and all of them still."""
+    taken: list[Rows] = []
+    while sum(len(part.values) for part in taken) < WINDOW and (part := next(rows, None)):
+        taken.append(part)
+    first = np.concatenate([part.values[:WINDOW] for part in taken] or [np.empty((0, 0))])[:WINDOW]
+    return first, itertools.chain(taken, rows)
+
+
+def _runs_backwards(names: tuple[str, ...], first: Floats, dates: list[int], recording: Recording) -> bool:
+    """Reading such a file from the top would turn every arrow round."""
+    calendar = list(calendar_columns(names, first[::-1]).items())
+    # Of plain numbers only those named as times count: a falling level is no clock.
+    named = [
+        column for column in find_clocks(names, np.zeros((2, len(names)))) if column not in dict(calendar).values()
+    ]
+    if dates:
+        steps = np.diff(first[:, dates[0]])
+    elif calendar:
+        order = [dict(calendar)[part] for part in CALENDAR if part in dict(calendar)]
+        steps = np.diff(first[:, order] @ 100.0 ** -np.arange(len(order)))
+    else:
+        steps = np.diff(first[:, named[0]]) if named else np.empty(0)
+    falls, rises = np.count_nonzero(steps < 0), np.count_nonzero(steps > 0)
+    if dates and min(falls, rises) > max(2, (falls + rises) / 5):
+        raise recording.refusal("is not in order of time. Sort it, or give --ignore-time to take the rows as they are.")
+    return bool(falls > 4 * rises + 1)
+
+
+def _reversed(rows: Iterator[Rows], width: int) -> Iterator[Rows]:
+    with tempfile.TemporaryFile() as spool:
+        parts = [(spool.tell(), spool.write(part.values.tobytes()), part.interrupted) for part in rows]
+        interrupted = False
+        for offset, size, before in reversed(parts):
+            spool.seek(offset)
+            yield Rows(np.frombuffer(spool.read(size)).reshape(-1, width)[::-1].copy(), interrupted)
+            interrupted = before
+
+
+def _without_event_rows(rows: Iterator[Rows], measured: list[int], recording: Recording) -> Iterator[Rows]:
+    """Loggers note events between samples, in rows with no reading. The time shows if one stood for a lost sample."""
+    count = 0
+    for values, interrupted in rows:
+        empty = np.flatnonzero(np.isnan(values[:, measured[0]])) if measured else np.empty(0, int)
+        empty = empty[np.isnan(values[np.ix_(empty, measured)]).all(axis=1)] if measured else empty
+        if len(empty):
+            count += len(empty)
+            recording.notes["events"] = f"skipped {counted(count, 'row')} with a time but no reading"
+            values = np.delete(values, empty, axis=0)
+        yield Rows(values, interrupted)
+
+
+def _blocks(
+    rows: Iterator[Rows], builder: BlockBuilder, muted: list[int], pauses: GapFinder | None, recording: Recording
+) -> Iterator[Block]:
+    for values, interrupted in rows:
+        if interrupted:
+            builder.flush()
+            builder.damaged()
+        cuts = [gap.row for gap in pauses.find(values) if gap.lost >= _LONG_PAUSE] if pauses else []
+        values[np.isinf(values)] = np.nan
+        values[:, muted] = np.nan
+        for number, part in enumerate(np.split(values, cuts)):
+            if number:
+                builder.gap()
+            builder.add(part)
+        yield from (item for item in builder.take() if isinstance(item, Block))
+    builder.flush()
+    yield from (item for item in builder.take() if isinstance(item, Block))
+    if builder.rejected:
+        recording.notes["strays"] = f"skipped {counted(builder.rejected, 'row')} whose time is out of sequence"

@@ -1,0 +1,124 @@
+"""Text of any kind: a table goes to the delimited reader, and all else to the device's own decoder."""
+
+import codecs
+import io
+import itertools
+from collections.abc import Iterable, Iterator
+
+from edgewise_device.sensors import frames
+from edgewise_device.sensors.decoder import StreamDecoder
+from edgewise_device.sensors.lines import parse_line
+from edgewise_host.recordings.delimited import delimited_table
+from edgewise_host.recordings.header import find_header
+from edgewise_host.recordings.layout import Layout, find_layout, is_hexadecimal, sample, split
+from edgewise_host.recordings.options import RecordingOptions
+from edgewise_host.recordings.recording import Recording, counted
+from edgewise_host.recordings.table import read_table
+from edgewise_shared.errors import SettingError
+from edgewise_shared.samples import Block
+
+MAX_LINE_BYTES = 1 << 22
+
+_HEAD_LINES = 100
+
+
+def read_text(pieces: Iterator[bytes], encoding: str, recording: Recording, options: RecordingOptions) -> None:
+    """Fill in `recording` from the file's bytes."""
+    start = next(pieces, b"")
+    pieces = itertools.chain([start], pieces)
+    if any(frames.unpack(body.partition(b"\n")[0]) for body in start[: 1 << 16].split(frames.MARK)[1:]):
+        return _read_capture(pieces, recording, options)
+
+    chunks = _whole_lines(pieces, encoding, recording)
+    head = b""
+    while head.count(b"\n") < _HEAD_LINES and len(head) < 2 * MAX_LINE_BYTES and (chunk := next(chunks, b"")):
+        head += chunk
+    head = head.removeprefix(codecs.BOM_UTF8)
+    lines = head.decode().split("\n")
+    if not head.strip():
+        raise recording.refusal("is empty. Check that the export is complete.")
+    if (options.header_line or 0) >= len(lines):
+        raise SettingError(f"--header-line is {options.header_line}, which is not near the start of {recording.name}.")
+    layout = find_layout(lines, options.header_line)
+    if layout is None or _is_capture(lines, layout):
+        return _read_capture(itertools.chain([head], chunks), recording, options)
+
+    header = find_header(layout, lines, recording, options)
+    above = sum(len(line.encode()) + 1 for line in layout.preamble)
+    table = delimited_table(itertools.chain([head[above:]], chunks), layout, header, recording, options)
+    if not header.cells and any(map(str.strip, layout.preamble)):
+        recording.notes["header"] = "no line above the data has a name for each column; --names gives them"
+    if "\ufffd" in "".join(table.names):
+        recording.notes["encoding"] = f"the names are not in {encoding}; --encoding cp1252 may spell them right"
+    return read_table(table, recording, options)
+
+
+def _whole_lines(pieces: Iterator[bytes], encoding: str, recording: Recording) -> Iterator[bytes]:
+    """The text as UTF-8, in chunks that end with a line feed, and not within quotes."""
+    try:
+        "".encode(encoding)  # Refuses codecs that are not for text.
+        decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)("replace"), translate=True)
+    except LookupError:
+        raise SettingError(f"No text encoding is named {encoding!r}. Try utf-8, cp1252 or utf-16.") from None
+    rest = b""
+    for piece in pieces:
+        rest += decoder.decode(piece).encode(errors="replace")
+        end = rest.rfind(b"\n") + 1
+        opening = rest.rfind(b'"', max(end - 4096, 0), end)
+        if opening > 0 and rest.count(b'"', line := rest.rfind(b"\n", 0, opening) + 1, end) % 2:
+            end = line
+        if len(rest) - end > MAX_LINE_BYTES:
+            raise recording.refusal(f"has a line of over {MAX_LINE_BYTES >> 20} MB. Is each line one sample?")
+        if end:
+            yield rest[:end]
+            rest = rest[end:]
+    if rest := rest + decoder.decode(b"", final=True).encode(errors="replace"):
+        yield rest + b"\n"
+
+
+def _is_capture(lines: list[str], layout: Layout) -> bool:
+    """Whether lines that can be cut into columns are rather labelled, bracketed, stamped on arrival or hexadecimal."""
+    columns = [layout.column(index) for index in range(len(layout.kinds))]
+    if any(map(is_hexadecimal, columns)) and all(cell.isalnum() for cells in columns for cell in cells if cell):
+        return sum(map(is_hexadecimal, columns)) > 1 or not any(layout.preamble) or len(columns) < 3
+    parsed = [parse_line(line.encode().decode("latin-1")[:2000]) for line in sample(lines, 1000)]
+    named = layout.separator != " " and any(
+        len(split(line, layout.separator)) == len(layout.kinds) and not parse_line(line) for line in layout.preamble
+    )
+    unlike_columns = sum(
+        bool(line.start or line.form.bracket)
+        or (
+            line.form.style != "columns" and not named and (line.form.style != "bare labels" or layout.separator == " ")
+        )
+        for line in parsed
+        if line
+    )
+    return unlike_columns > len(parsed) / 2
+
+
+def _read_capture(pieces: Iterable[bytes], recording: Recording, options: RecordingOptions) -> None:
+    decoder = StreamDecoder(options.columns)
+
+    def blocks() -> Iterator[Block]:
+        for piece in itertools.chain(pieces, [b""]):
+            items = decoder.feed(piece) if piece else decoder.finish()
+            if decoder.problem:
+                raise recording.refusal(f"cannot be read as asked. {decoder.problem}")
+            if decoder.rejected:
+                recording.notes["damaged"] = f"skipped {counted(decoder.rejected, 'line')} that held no sample"
+            for block in (item for item in items if isinstance(item, Block)):
+                if recording.channels and block.channels != recording.channels:
+                    raise recording.refusal(
+                        f"has other channels from sample {recording.samples:,} on ({', '.join(block.channels)}). "
+                        "Choose those that last with --pick, or split the file."
+                    )
+                yield block
+
+    source = blocks()
+    if (first := next(source, None)) is None:
+        raise recording.refusal(
+            "holds no rows of numbers. It should have one sample a line, or be NPY, Parquet or EDF."
+        )
+    recording.form = f"serial capture, {decoder.form}"
+    recording.channels, recording.set_aside = first.channels, decoder.set_aside
+    recording.source = itertools.chain([first], source)
