@@ -1,0 +1,48 @@
+"""Choosing part of an archive by the device's clock."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+import click
+
+from edgewise_shared.errors import SettingError
+
+
+@dataclass(frozen=True)
+class Period:
+    """In Unix seconds, both ends included."""
+
+    since: float = -math.inf
+    until: float = math.inf
+
+    def __post_init__(self) -> None:
+        if self.since > self.until:
+            raise SettingError("--since is later than --until. Swap them.")
+
+    def __contains__(self, time: float | None) -> bool:
+        return time is None or self.since <= time <= self.until
+
+
+ALWAYS = Period()
+
+
+def _seconds(_: click.Context, option: click.Parameter, text: str | None) -> float:
+    if text is None:
+        return float(getattr(ALWAYS, str(option.name)))
+    try:
+        moment = datetime.fromisoformat(text)
+        if option.name == "until" and len(text) <= len("2031-05-17"):
+            moment = datetime.combine(moment, datetime.max.time())
+        return moment.timestamp()
+    except (ValueError, OverflowError, OSError):
+        raise click.BadParameter("write it as 2031-05-17 or '2031-05-17 14:00'.") from None
+
+
+def period_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add --since and --until, which the command gets as the two ends of a `Period`."""
+    since = click.option("--since", metavar="TIME", callback=_seconds, help="From this local date or date and time.")
+    until = click.option("--until", metavar="TIME", callback=_seconds, help="Up to this one; a date counts whole.")
+    return since(until(command))

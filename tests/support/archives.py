@@ -1,0 +1,83 @@
+"""Archives whose story is known, written by the device's own writer and fetched by `pull`."""
+
+import numpy as np
+from msgspec.structs import replace
+
+from edgewise_host.link.pull import pull
+from edgewise_shared.events import Event
+from edgewise_shared.graph import Evidence, Graph, Link, Response
+from edgewise_shared.snapshot import Snapshot, Span, Status
+from edgewise_shared.store.archive import Archive
+from edgewise_shared.store.writer import StoreWriter
+from edgewise_shared.window_sums import WindowSums
+
+START = 1_800_000_000.0
+"""2027-01-15 08:00 UTC"""
+WINDOW = 60
+"""Samples in a snapshot, at one a second."""
+
+AWKWARD_NAMES = (
+    "=HYPERLINK(1)",
+    "</script><img src=x onerror=alert(1)>",
+    'say "hi", \\N; @x \\',
+    "T °C &amp; {{7*7}} [red]",
+    "\x1b[2Jbell\x07\nline",
+    "-007",
+)
+
+
+class Rig:
+    """A device. Each channel drives the next, and the first and last are linked at the same instant."""
+
+    def __init__(self, folder, name="rig"):
+        folder.mkdir(parents=True)
+        self.folder, self.writer = folder, StoreWriter(folder, name=name)
+        self.samples, self.lost, self.time, self.gap = 0, 0, START, False
+        self.rng = np.random.default_rng(0)
+        self.channels, self.graph = (), None
+
+    def run(self, channels, snapshots, *, cut=False, ready=True, spoil=None, notes=()):
+        """With `cut` the first link is gone, and the first channel moves with the last, not with the second."""
+        self.channels = names = tuple(channels)
+        ramp = np.linspace(-1, 1, 9)
+        shape = Response(10.0, 20.0, tuple(tuple((gain * ramp**2).tolist()) for gain in (0.5, 1.0, 1.5)))
+        links = [
+            Link(names[n], names[n + 1], "lagged", True, n % 8 + 1, 0.5 / (1 + n % 4), shape)
+            for n in range(cut, len(names) - 1)
+        ]
+        links.append(Link(names[0], names[-1], "instant", False, 0, 0.3))
+        for _ in range(snapshots):
+            samples = self.rng.normal(size=(WINDOW, len(names)))
+            samples[:, 1::2] = samples[:, :-1:2] + 0.3 * samples[:, 1::2]
+            if cut:
+                samples[:, 0] = samples[:, -1] + 0.2 * self.rng.normal(size=WINDOW)
+            if spoil:
+                spoil(samples)
+            self.time += WINDOW
+            span = Span(names, self.samples, WINDOW, self.time, self.gap, self.lost)
+            self.samples, self.gap = span.end_sample, False
+            evidence = Evidence(*self.rng.exponential(3, (2, len(names), len(names))).astype(np.float32))
+            self.graph = Graph(names, self.samples, ready, tuple(links) if ready else (), evidence, notes)
+            self.writer.add_snapshot(Snapshot(span, WindowSums.of(samples), self.graph))
+            if self.writer.due:
+                self.commit()
+        return self
+
+    def event(self, kind, **facts):
+        self.writer.add_events([Event(self.samples, kind, time=self.time, **facts)])
+        return self
+
+    def outage(self, seconds, lost=0):
+        self.time, self.lost, self.gap = self.time + seconds, self.lost + lost, True
+        return self
+
+    def commit(self, **facts):
+        self.writer.commit(Status(channels=self.channels, samples=self.samples, lost_samples=self.lost, **facts))
+
+    def pull_into(self, archive):
+        self.commit()
+        self.writer.close()
+        status = pull(str(self.folder), archive).status
+        with Archive(archive) as opened:  # The writer has stamped the status with the real clock.
+            opened.set_latest(opened.history(status.device), replace(status, time=self.time), None)
+        return archive
