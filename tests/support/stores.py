@@ -1,5 +1,7 @@
 """Stores with seeded content, written through the device's own writer."""
 
+import itertools
+
 import numpy as np
 
 from edgewise_shared.events import Event
@@ -16,7 +18,7 @@ def chain_graph(channels, samples, rng):
     shape = Response(-1.0, 1.0, ((0.0, 0.5), (0.0, 1.0), (0.0, 1.5)))
     links = tuple(
         Link(source, target, "lagged", True, 1, float(rng.uniform(0.2, 0.9)), shape)
-        for source, target in zip(channels, channels[1:], strict=False)
+        for source, target in itertools.pairwise(channels)
     )
     scores = rng.exponential(3, (2, len(channels), len(channels))).astype(np.float32)
     return Graph(channels, samples, True, links, Evidence(*scores))

@@ -51,7 +51,7 @@ class Responder:
         if ask.exchange != self._exchange:
             self._exchange, self._reply = ask.exchange, self._answer(ask.query)
             self._checksum = zlib.crc32(self._reply)
-            yield b"\0"  # That may have taken a while. An empty frame lets a repeated ask be heard before any piece goes.
+            yield b"\0"  # That took a while. An empty frame lets a repeated ask be heard before any piece goes.
         total = len(self._reply)
         ranges = [(start, min(end, total)) for start, end in ask.ranges if start < min(end, total)] or [(0, total)]
         for start, end in ranges:

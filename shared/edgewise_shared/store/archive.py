@@ -18,8 +18,8 @@ def check_archive(path: Path) -> None:
         raise SettingError(f"Cannot keep an archive at {path}. End the command with a file in an existing folder.")
     if path.name == STORE and path.with_name(IDENTITY).exists():
         raise SettingError(f"{path} is a device's own store. Name another file as the archive.")
-    if path.exists() and path.stat().st_size:
-        Store(path, create=True).close()
+    if path.exists() and (size := path.stat().st_size):
+        Store(path, create=size > 1).close()  # SQLite would take a file of one byte for an empty one.
 
 
 class Archive(Store):

@@ -2,7 +2,6 @@
 
 import contextlib
 import itertools
-import os
 import secrets
 import sqlite3
 from collections.abc import Iterator
@@ -10,6 +9,7 @@ from pathlib import Path
 
 import msgspec
 
+from edgewise_shared.atomic import replacing
 from edgewise_shared.errors import EdgewiseError
 from edgewise_shared.store.database import StoreError
 
@@ -92,18 +92,8 @@ def read_identity(folder: Path) -> Identity:
 
 def write_identity(folder: Path, identity: Identity) -> None:
     """Return only once it would survive a power cut."""
-    draft = folder / (IDENTITY + ".new")
     try:
-        with draft.open("wb") as file:
+        with replacing(folder / IDENTITY) as file:
             file.write(msgspec.json.encode(identity))
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(folder / IDENTITY)
-        if os.name == "posix":
-            descriptor = os.open(folder, os.O_RDONLY)
-            try:
-                os.fsync(descriptor)
-            finally:
-                os.close(descriptor)
     except OSError as error:
         raise StoreError(f"Cannot write in {folder}: {error.strerror}. Check the disk and its free space.") from error

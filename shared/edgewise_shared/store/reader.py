@@ -11,7 +11,7 @@ from edgewise_shared.events import Event
 from edgewise_shared.graph import Graph
 from edgewise_shared.packing import DamagedRecord, unpack
 from edgewise_shared.snapshot import RawSamples, Span, Status
-from edgewise_shared.store.database import PARTS, Database, Record, Stream
+from edgewise_shared.store.database import PARTS, DamagedStore, Database, Record, Stream
 from edgewise_shared.store.folder import STORE
 from edgewise_shared.store.records import unpack_raw
 from edgewise_shared.window_sums import WindowSums
@@ -140,6 +140,8 @@ class History:
         query = f"SELECT sequence, {columns} FROM {stream} WHERE device = ? AND sequence > ? ORDER BY sequence LIMIT ?"
         limit = 1
         while rows := self._store.run(query, self.key, after, limit):
+            if not all(type(row[0]) is int and row[0] > after and None not in row for row in rows):
+                raise DamagedStore(f"{self._store.path} is damaged. Use a backup, or pull into a new archive.")
             yield from rows
             after = rows[-1][0]
             limit = min(4 * limit, 1024, 1 + _PAGE_BYTES // (1 + sum(map(len, rows[-1][1:]))))

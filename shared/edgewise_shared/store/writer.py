@@ -87,6 +87,7 @@ class StoreWriter:
         self._device = identity.device
         self._last = {stream: starts * RECORDS_PER_START + last[stream] % RECORDS_PER_START for stream in PARTS}
         self.commit(msgspec.structs.replace(self.status, rate=0.0, sensor_connected=False, problems=()))
+        self._budget.shrink_file()
 
     def add_snapshot(self, snapshot: Snapshot) -> None:
         self._hold("snapshots", pack_snapshot(snapshot))
