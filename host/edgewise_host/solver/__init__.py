@@ -1,0 +1,1 @@
+"""Time-varying graphs learned from smooth signals: which channels move together, window by window."""

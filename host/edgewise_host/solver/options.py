@@ -1,0 +1,47 @@
+"""The solver's settings as command-line options, the same for every command that runs it."""
+
+import dataclasses
+import functools
+from collections.abc import Callable
+from typing import Any, get_args
+
+import click
+
+from edgewise_host.solver.settings import Penalty, Prior, Solver, SolverSettings
+
+
+def _choice(name: str, kind: Any, text: str) -> Callable[[Any], Any]:
+    default = getattr(SolverSettings, name)
+    return click.option(f"--{name}", type=click.Choice(get_args(kind)), default=default, show_default=True, help=text)
+
+
+_OPTIONS = (
+    click.option("--window", type=int, metavar="SAMPLES", help="The length of a window.  [default: about 100 windows]"),
+    _choice("penalty", Penalty, "Whether edges drift, or switch at moments."),
+    click.option("--degree", type=float, help="The mean number of edges at a channel.  [default: up to 12]"),
+    click.option(
+        "--gamma", type=float, help="Time coupling; 0: independent, inf: static.  [default: on held-out data]"
+    ),
+    click.option("--neighbours", type=int, metavar="K", help="Allow edges only to each channel's K nearest."),
+    click.option("--edges", metavar="FILE.csv", help="Allow only these edges: two channel names a line."),
+    _choice("prior", Prior, "Kalofolias's, or that of Hu and Dong."),
+    click.option("--alpha", type=float, help="The weight of the prior on the degrees."),
+    click.option("--beta", type=float, help="The weight of the squared edges, in place of --degree."),
+    click.option("--scaling/--no-scaling", default=True, help="Standardise the channels, or use their own units."),
+    _choice("solver", Solver, "primal-dual is the published, slower iteration."),
+    click.option("--threads", type=int, help="[default: all cores]"),
+)
+
+
+def solver_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the options. The command gets them as `settings`, a dict of the fields of `SolverSettings`."""
+
+    @functools.wraps(command)
+    def gather(**arguments: Any) -> None:
+        settings = {field.name: arguments.pop(field.name) for field in dataclasses.fields(SolverSettings)}
+        command(settings=settings, **arguments)
+
+    decorated: Callable[..., None] = gather
+    for option in reversed(_OPTIONS):
+        decorated = option(decorated)
+    return decorated

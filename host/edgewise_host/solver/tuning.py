@@ -1,0 +1,165 @@
+"""Choosing beta from a mean degree, and gamma on held-out data.
+
+The objective itself scores a graph on held-out distances: in expectation it is lowest for the graph that noiseless
+distances would give.
+"""
+
+import dataclasses
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from edgewise_host.solver.core.dual import solve_dual
+from edgewise_host.solver.core.problem import Distances, Optimum, Problem
+from edgewise_host.solver.inputs.distances import FIRST_HALF, SECOND_HALF, Gauge
+from edgewise_host.solver.settings import SolverSettings
+from edgewise_shared.arrays import Floats, Ints
+
+DEGREE_TOLERANCE = 0.15
+"""A mean degree that the user asks for is met to this share, or refused."""
+
+_DEGREE_AIM = 0.03
+_ROUGH = 3e-3
+_TRIAL_ENTRIES = 600_000
+_FEWEST_TRIAL_WINDOWS = 48
+_TRIAL_BLOCKS = 3
+_BETA_RANGE = math.log(1e6)
+_MAX_CALIBRATIONS = 20
+_COUPLING_STEP = 3.0
+_COUPLING_STEPS = range(-5, 9)
+
+
+def mean_degree(distances: Distances, weights: Floats) -> float:
+    return 2 * int(np.count_nonzero(weights)) / int(distances.present.sum())
+
+
+def default_degree(distances: Distances) -> float:
+    """Generous, because weights rank the edges that are kept, and say nothing of the others."""
+    nodes = int(distances.present.sum(0).max())
+    return max(1.0, min(2 * math.sqrt(nodes), 12, 0.7 * mean_degree(distances, np.isfinite(distances.values))))
+
+
+class Tuner:
+    """Works with `coupling` in place of gamma, which it stands for in a form that does not change with beta."""
+
+    def __init__(self, gauge: Gauge, distances: Distances, settings: SolverSettings, threads: int) -> None:
+        self._gauge, self._distances, self._settings, self._threads = gauge, distances, settings, threads
+        nearest = distances.nearest[distances.present]
+        self._typical = float(np.median(nearest[nearest > 0])) if nearest.any() else 1.0
+        self._trial_windows = _trial_windows(*distances.values.shape)
+        self.start: Floats | None = None
+        """Multipliers from which the chosen problem is quickly solved."""
+
+    def choose(self) -> Problem:
+        settings, whole = self._settings, self._distances
+        beta = settings.beta
+        if settings.prior == "fixed-total" and settings.alpha and not (beta or settings.degree):
+            beta = 2 * settings.alpha
+        trial = whole
+        if len(self._trial_windows) < len(whole.coupled) and not (beta and settings.gamma is not None):
+            trial = self._gauge.measure(whole.pairs, self._trial_windows)
+            trial = trial if trial.present.any() else whole
+        if beta:
+            return self._problem(whole, beta, self._held_out_coupling(trial, beta))
+        degree = settings.degree or default_degree(whole)
+        unit = self._typical / (settings.alpha or 1) if settings.prior == "log-degree" else 1
+        beta = self._calibrate(trial, 0.0, degree, self._typical * unit * degree / 10)
+        coupling = self._held_out_coupling(trial, beta)
+        if trial is not whole:
+            beta = self._calibrate(trial, coupling, degree, beta)
+        return self._problem(whole, self._calibrate(whole, coupling, degree, beta), coupling)
+
+    def _problem(self, distances: Distances, beta: float, coupling: float) -> Problem:
+        settings = self._settings
+        alpha = settings.alpha or (1.0 if settings.prior == "log-degree" else beta / 2)
+        gamma = _rounded(coupling * (3 * beta if settings.penalty == "smooth" else self._typical / 3))
+        gamma = gamma if settings.gamma is None else settings.gamma
+        return Problem(distances, settings.prior, settings.penalty, float(alpha), float(beta), float(gamma))
+
+    def _solve(self, problem: Problem, start: Floats | None) -> Optimum:
+        return solve_dual(problem, _ROUGH, start=start, threads=self._threads)
+
+    def _calibrate(self, distances: Distances, coupling: float, degree: float, beta: float) -> float:
+        """Secant steps on the logarithms, kept within the bracket found so far. Returns the nearest miss."""
+        here = math.log(beta)
+        low, high, slope = here - _BETA_RANGE, here + _BETA_RANGE, 0.35
+        tried: list[tuple[float, float]] = []
+        self.start = None
+        for _ in range(_MAX_CALIBRATIONS):
+            optimum = self._solve(self._problem(distances, _rounded(math.exp(here)), coupling), self.start)
+            self.start = optimum.multipliers
+            miss = math.log(mean_degree(distances, optimum.weights) / degree)
+            del optimum
+            if tried:
+                slope = max((miss - tried[-1][0]) / (here - tried[-1][1]), 0.01)
+            tried.append((miss, here))
+            low, high = (low, here) if miss > 0 else (here, high)
+            if abs(miss) <= _DEGREE_AIM or high - low < 0.02:
+                break
+            here -= min(max(miss / slope, -2.5), 2.5)
+            here = here if low < here < high else (low + high) / 2
+        return _rounded(math.exp(min(tried, key=lambda trial: round(abs(trial[0]), 2))[1]))
+
+    def _held_out_coupling(self, trial: Distances, beta: float) -> float:
+        """Fit to one half of the data and score on the other, both ways round."""
+        if self._settings.gamma is not None or not trial.coupled.any():
+            return 0.0
+        windows = self._trial_windows if trial is not self._distances else np.arange(len(trial.coupled))
+        first, second = (self._gauge.measure(trial.pairs, windows, half) for half in (FIRST_HALF, SECOND_HALF))
+        correction = math.sqrt(0.5)  # A whole window is less noisy than half of one.
+        if np.isfinite(first.values + second.values).sum() < np.isfinite(trial.values).sum() / 2:
+            # Windows cannot be halved, so every other one is held out. Those that are left lie twice as far apart.
+            first, second = _alternate(trial, 0), _alternate(trial, 1)
+            correction = math.sqrt(2)
+        held_out = np.hstack([second.values, first.values])
+        fitted = np.hstack([first.values, second.values])
+        unknown = np.isinf(fitted + held_out)
+        fitted[unknown], held_out[unknown] = np.inf, 0.0
+        folds = dataclasses.replace(first, values=fitted, coupled=np.tile(first.coupled, 2))
+        if not (np.diff(folds.chains[:, 1:]) > 1).any():
+            return 0.0
+        starts: dict[int, Floats] = {}
+
+        def loss(step: int) -> float:
+            problem = self._problem(folds, beta, _COUPLING_STEP**step)
+            optimum = self._solve(problem, starts.get(step - 1, starts.get(step + 1)))
+            starts[step], prior = optimum.multipliers, problem.degree_prior
+            fit = np.einsum("ek,ek->", optimum.weights, 2 * held_out + beta * optimum.weights)
+            return float(fit) + prior.value(prior.wanted(optimum.multipliers))
+
+        best = _lowest(loss)
+        return 0.0 if best == _COUPLING_STEPS[0] else correction * _COUPLING_STEP**best
+
+
+def _lowest(loss: Callable[[int], float]) -> float:
+    """Walk downhill from step 0, then place the minimum between steps by a parabola."""
+    here, losses = 0, {0: loss(0)}
+    for direction in (-1, 1):
+        while (ahead := here + direction) in _COUPLING_STEPS and ahead not in losses:
+            losses[ahead] = loss(ahead)
+            # Where the graph is already static, the loss is flat. Go down through that, but not up into it.
+            if losses[ahead] < losses[here] - direction * 1e-5 * (abs(losses[here]) + 1):
+                here = ahead
+    before, after = (losses.get(here + side, math.nan) - losses[here] for side in (-1, 1))
+    return here + (before - after) / (2 * (before + after)) if before > 0 and after > 0 else here
+
+
+def _trial_windows(edges: int, windows: int) -> Ints:
+    """All windows, or where they are many, a few evenly spread blocks of them."""
+    size = max(_TRIAL_ENTRIES // edges, _FEWEST_TRIAL_WINDOWS) // _TRIAL_BLOCKS
+    if windows <= 2 * size * _TRIAL_BLOCKS:
+        return np.arange(windows)
+    middles = (2 * np.arange(_TRIAL_BLOCKS) + 1) * windows // (2 * _TRIAL_BLOCKS)
+    return np.asarray(middles[:, None] + np.arange(size) - size // 2).ravel()
+
+
+def _alternate(distances: Distances, offset: int) -> Distances:
+    end = len(distances.coupled) // 2 * 2
+    coupled = np.diff(np.cumsum(~distances.coupled)[:end:2], prepend=0) == 0
+    return dataclasses.replace(distances, values=distances.values[:, offset:end:2], coupled=coupled)
+
+
+def _rounded(value: float) -> float:
+    """To the digits that are printed, so that a run can be repeated exactly."""
+    return float(f"{value:.3g}")
