@@ -3,6 +3,8 @@
 import contextlib
 import functools
 import hashlib
+import re
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -25,7 +27,7 @@ def kernel(function: Function) -> Function:
 
 
 class _ForgivingCache(FunctionCache):  # type: ignore[misc]
-    """Takes a damaged entry for an absent one, and goes stale when any file of the function's package changes.
+    """Takes a damaged entry for an absent one, and goes stale when the function's module or one that it imports changes.
 
     Numba's own cache fails at every start after a power cut has left an empty file, and keeps a caller's old code
     when a callee in another file is edited.
@@ -33,7 +35,7 @@ class _ForgivingCache(FunctionCache):  # type: ignore[misc]
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
-        self._cache_file._source_stamp = _source_digest(Path(function.__code__.co_filename).parent)
+        self._cache_file._source_stamp = _source_digest(function.__module__)
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         try:
@@ -49,8 +51,9 @@ class _ForgivingCache(FunctionCache):  # type: ignore[misc]
 
 
 @functools.cache
-def _source_digest(package: Path) -> str:
-    sources = (path.read_bytes() for path in sorted(package.glob("*.py")))
-    return hashlib.sha256(
-        b"".join(source for source in sources if b"numba" in source or b"@kernel" in source)
-    ).hexdigest()
+def _source_digest(module: str) -> str:
+    """A digest of a module's source and of every edgewise module that it imports from at its top level."""
+    source = Path(sys.modules[module].__file__ or "").read_bytes()
+    imported = re.findall(rb"^from (edgewise_[\w.]+) import", source, re.MULTILINE)
+    digests = (_source_digest(name.decode()) for name in imported)
+    return hashlib.sha256(source + "".join(digests).encode()).hexdigest()

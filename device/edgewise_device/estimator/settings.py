@@ -59,6 +59,14 @@ class EstimatorSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True,
             if not holds:
                 raise SettingError(f"{name} is {getattr(self, name)}, but must be {allowed}.")
 
+    def check_budget(self, needed_bytes: int, channels: int) -> None:
+        if needed_bytes > self.budget_mb * 10**6:
+            raise SettingError(
+                f"The {self.method} method needs {needed_bytes:,} bytes for {channels} channels, over the budget of "
+                f"{self.budget_mb:,} MB. Use fewer channels{' or the default method' * (self.method != 'kernel')}, "
+                "or raise budget_mb."
+            )
+
     def changed(self, **changes: Any) -> "EstimatorSettings":
         """A copy with other values, checked like a settings file."""
         try:

@@ -1,0 +1,116 @@
+"""What only a stretch of raw samples can show: each channel's unit, duplicated channels and shared cycles."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from edgewise_device.estimator.conditioning import LEVEL_SAMPLES, MAX_CYCLES, Conditioner
+from edgewise_shared.arrays import Floats, Ints
+
+ABSURD = 1e4  # Typical steps from the median beyond which a value says nothing about the channel's range.
+SAME = 1e-6  # The share of variance by which a duplicate may differ from its original.
+BAND = 32  # Frequency bins that share one estimate of the background.
+LINE = 22.0  # Times the background's median at which a bin holds a spectral line.
+
+
+class Survey(NamedTuple):
+    middle: Floats
+    spread: Floats
+    """0 for a channel that is constant or wholly missing."""
+    standard: Floats
+    """(raw - middle) / spread, clipped, with NaN for missing values."""
+
+
+def take_survey(raw: Floats) -> Survey:
+    """Find robust units. Sorting puts NaN last, which gives quantiles of ragged rows without a loop."""
+    with np.errstate(all="ignore"):
+        values = np.where(np.abs(raw) < 1e300, raw, np.nan)
+        ordered = np.sort(values, axis=1)
+        middle = _quantile(ordered, 0.5)
+        ordered -= middle[:, None]
+        steps = np.abs(np.diff(values, axis=1))
+        steps[steps == 0] = np.nan
+        step = _quantile(np.sort(steps, axis=1), 0.25)
+        ordered[np.abs(ordered) > ABSURD * np.where(step > 0, step, np.inf)[:, None]] = np.nan
+        ordered.sort(axis=1)
+        spread = (_quantile(ordered, 0.98) - _quantile(ordered, 0.02)) / 4
+        spread = np.where(spread > 0, spread, (_quantile(ordered, 1) - _quantile(ordered, 0)) / 4)
+        standard = np.clip((values - middle[:, None]) / np.where(spread > 0, spread, np.nan)[:, None], -5, 5)
+    return Survey(middle, spread, standard)
+
+
+def _quantile(ordered: Floats, share: float) -> Floats:
+    last = np.maximum(ordered.shape[1] - np.isnan(ordered).sum(axis=1) - 1, 0)
+    picked: Floats = np.nan_to_num(ordered[np.arange(len(ordered)), np.rint(share * last).astype(int)])
+    return picked
+
+
+def find_duplicates(survey: Survey) -> Ints:
+    """For each channel, the first earlier one that it repeats up to unit, offset and sign, or -1."""
+    steps = np.nan_to_num(np.diff(survey.standard, axis=1))
+    products = steps @ steps.T
+    energy = products.diagonal()
+    same = np.tril(products**2 > (1 - SAME) * np.outer(energy, energy), -1)
+    same[np.count_nonzero(steps, axis=1) < 8] = False  # Two switches that moved together once are not yet one.
+    return np.where(same.any(axis=1), same.argmax(axis=1), -1)
+
+
+def find_cycles(survey: Survey, known: Floats) -> Floats:
+    """The frequencies of sharp spectral lines that two or more channels share. Known ones are kept more readily."""
+    length = survey.standard.shape[1] // (4 * BAND) * (4 * BAND)
+    values = np.nan_to_num(survey.standard[:, -length:])
+    values -= values.mean(axis=1, keepdims=True)
+    power = np.abs(np.fft.rfft(values * np.hanning(length))[:, :-1]) ** 2
+    # The background is the larger median of the half bands on either side, so a slope or a broad hump is no line.
+    half = BAND // 2
+    medians = np.sort(power.reshape(len(power), -1, half), axis=2)[:, :, half // 2]
+    padded = np.pad(medians, ((0, 0), (1, 1)), mode="edge")
+    background = np.maximum(np.maximum(padded[:, :-2], padded[:, 2:]), medians).repeat(half, axis=1)
+    background[:, :half] = np.maximum(background[:, :half], _low_background(power[:, : half + 6]))
+    height = power / (background + 1e-6 * power.max(axis=1, keepdims=True) + 1e-30)
+    shared = np.sort(height, axis=0)[-2]
+    needed = np.full(len(shared), LINE)
+    for centre in np.rint(known[known > 0] * length / (2 * np.pi)).astype(int):
+        needed[max(centre - 1, 0) : centre + 2] = LINE / 3
+    found: list[float] = []
+    for peak in sorted(np.flatnonzero(shared[:-1] > needed[:-1]), key=lambda peak: -shared[peak]):
+        carriers = height[:, peak] > needed[peak]
+        left, top, right = np.log((power[carriers, peak - 1 : peak + 2] / background[carriers, peak, None]).sum(axis=0))
+        if top >= max(left, right) and len(found) < MAX_CYCLES:
+            found.append((peak + 0.5 * (left - right) / (left - 2 * top + right)) * 2 * np.pi / length)
+    return np.pad(np.sort(found), (0, MAX_CYCLES - len(found)))
+
+
+def _low_background(power: Floats) -> Floats:
+    """Near zero frequency drift makes the spectrum steep, so a line must stand out from the bins just below it."""
+    background = np.full((len(power), power.shape[1] - 6), np.inf)
+    for peak in range(5, background.shape[1]):
+        background[:, peak] = power[:, max(peak - 6, 1) : peak - 2].mean(axis=1)
+    return background
+
+
+def restart_tracker(
+    conditioner: Conditioner, channel: int, raw: Floats, middle: float, spread: float, standard: Floats
+) -> None:
+    """Set a channel's filter as if it had already been running when `raw`, the surveyed stretch, began."""
+    conditioner.trackers[channel] = 0
+    conditioner.phasors[channel] = 0
+    tracker = conditioner.trackers[channel]
+    times = np.flatnonzero(~np.isnan(standard))
+    if not spread:
+        return
+    early = times[: LEVEL_SAMPLES // 2]
+    frequencies = conditioner.frequencies[conditioner.frequencies > 0]
+    phases = np.outer(early, frequencies)
+    waves = np.column_stack([np.ones(len(early)), np.cos(phases), -np.sin(phases)])
+    fit = np.linalg.solve(waves.T @ waves + np.eye(waves.shape[1]), waves.T @ standard[early])
+    conditioner.phasors[channel, : len(frequencies)] = fit[1 : 1 + len(frequencies)] + 1j * fit[1 + len(frequencies) :]
+    changes = np.flatnonzero(raw[times[1:]] != raw[times[:-1]])
+    tracker["zero"], tracker["unit"] = middle, spread
+    tracker["level"] = tracker["last_value"] = fit[0]
+    tracker["variance"] = max(
+        np.mean((standard[early] - waves @ fit) ** 2), 1e-4 if len(changes) > len(times) / 2 else 1
+    )
+    tracker["longest_repeat"] = np.diff(changes, prepend=0).max(initial=0)
+    tracker["missing_share"] = 1 - len(times) / len(standard)
+    tracker["atoms"] = 1

@@ -1,0 +1,1 @@
+"""Alerts on single channels, from their values and prediction errors."""
