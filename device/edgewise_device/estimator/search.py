@@ -118,7 +118,7 @@ class Search:
     def _stay(self, node: int) -> dict[tuple[int, int], float]:
         state, pairs = self.nodes.state[node], self.nodes.pairs[node]
         held = state["start"] > 0 and state["count"] < min(HELD_SAMPLES, 0.6 / (self.forgetting + 1e-12))
-        linked = np.argwhere(pairs["linked"]).tolist()
+        linked = [(kind, source) for kind, source in np.argwhere(pairs["linked"]).tolist()]
         return dict.fromkeys(linked, 0 if held else self.limits.vanish)
 
     @functools.cached_property
