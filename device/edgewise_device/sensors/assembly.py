@@ -27,6 +27,7 @@ class Assembly:
         self._values: dict[int, float] = {}
         self._lines: list[tuple[str, Line]] = []
         self._absent_since: dict[int, int] = {}
+        self._last_labels: tuple[str, ...] = ()
         self._new_labels: Counter[str] = Counter()
         self._new_labels_since = 0
         self._gained_a_label = False
@@ -59,8 +60,15 @@ class Assembly:
             self._builder.add(rows)
             self.samples += len(rows)
             self._absent_since.clear()
+            self._last_labels = ()
             self._until_pattern = _SLOW_SAMPLES_PER_PATTERN
         return end
+
+    def values(self, line: Line) -> dict[int, float] | None:
+        """As the layout reads it. The same labels missing twice running is no accident, so then it is not cut."""
+        values = self.layout.values(line)
+        again, self._last_labels = line.labels == self._last_labels, line.labels
+        return None if values and not again and self.layout.may_be_cut(line) else values
 
     def add(self, text: str, line: Line, values: dict[int, float]) -> None:
         layout = self.layout

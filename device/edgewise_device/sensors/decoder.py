@@ -77,6 +77,7 @@ class StreamDecoder:
         return self._builder.rejected
 
     def feed(self, data: bytes) -> list[Block | Event]:
+        self._lines.begin_read(at_line_start=not self._unended)
         end = whole_lines(data)
         if end:
             lines = bytes(self._unended) + data[:end]
@@ -112,9 +113,9 @@ class StreamDecoder:
             self._builder.gap()
         return self._take()
 
-    def skip_line(self) -> None:
-        """The next bytes come from the middle of a stream: discard them up to the first line end."""
-        self._skipping = True
+    def join_in_flow(self) -> None:
+        """The next bytes may come from anywhere within a line or a sample, and each later `feed` is one timely read."""
+        self._lines.in_flow = True
 
     def finish(self) -> list[Block | Event]:
         """The end of a recording."""
@@ -137,9 +138,12 @@ class StreamDecoder:
             line, at = match[1], match.end()
             if self._skipping:
                 self._skipping = False
+                self._lines.take_empty()
             elif len(line) > MAX_LINE_BYTES:
                 self._refuse_long_line()
-            elif not (frames.MARK in line and self._take_frames(line)) and line.strip(b" \t"):
+            elif not line.strip(b" \t"):
+                self._lines.take_empty()
+            elif not (frames.MARK in line and self._take_frames(line)):
                 self._take_text(line.decode("latin-1"), damaged=frames.MARK in line)
 
     def _take_frames(self, line: bytes) -> bool:

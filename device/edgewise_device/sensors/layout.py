@@ -38,14 +38,15 @@ class Layout:
         self.labels = _lasting_labels(lines, known, self.spans_lines)
         self._columns = {label: column for column, label in enumerate(self.labels)}
         self.width = len(self.labels or lines[0].fields)
-        seen = self._by_column(lines)
-        self._hex = not self.labels and _is_hex(lines)
-        self._signed_words = self._hex and any(map(_crosses_zero, seen))
-        self._slots = [Slot("hex") if self._hex and any(f.text for f in fields) else _slot(fields) for fields in seen]
         order = [column for line in lines for column in self.columns(line) if column >= 0]
         rounds = 1 + sum(map(int.__le__, order[1:], order))
         self.ordered = rounds <= 1.1 * _count_samples(lines) + 1
         """Whether the lines of a sample keep their order, so that a missing line cannot shift those after it."""
+        self._always_whole = sum(len(line.fields) < self.width for line in lines) <= 1
+        seen = self._by_column(lines)
+        self._hex = not self.labels and _is_hex(lines)
+        self._signed_words = self._hex and any(map(_crosses_zero, seen))
+        self._slots = [Slot("hex") if self._hex and any(f.text for f in fields) else _slot(fields) for fields in seen]
 
     def __str__(self) -> str:
         if self.labels:
@@ -83,16 +84,19 @@ class Layout:
             extra = (label for label in line.labels if label not in self._columns)
             if len(values) < self.width or any(label.rstrip(" 0123456789") in self._columns for label in extra):
                 return None
-        end = self._open_end(line)
-        if end and len(end.text.lstrip("+-")) < self._slots[self.columns(line)[-1]].shortest:
-            return None
         return values
 
-    def _open_end(self, line: Line) -> Field | None:
-        """The last number of a line that lacks labels, which may mean that the line was cut within that number."""
-        field = line.fields[-1]
-        short = len(line.fields) < self.width and not self.spans_lines and self.labels[-1] not in line.labels
-        return field if short and field.kind == "number" and not field.unit else None
+    def may_be_cut(self, line: Line) -> bool:
+        """Whether a fitting line that lacks labels has more likely lost its end."""
+        if not self._stops_early(line):
+            return False
+        last, column = line.fields[-1], self.columns(line)[-1]
+        short = last.kind == "number" and not last.unit and len(last.text.lstrip("+-")) < self._slots[column].shortest
+        return short or (self._always_whole and self.ordered and self.width - column > 2)
+
+    def _stops_early(self, line: Line) -> bool:
+        lacks = len(line.fields) < self.width and not self.spans_lines
+        return lacks and not (self.ordered and self.labels[-1] in line.labels)
 
     def refine(self, lines: Sequence[Line]) -> None:
         """Learn how the numbers are written from more lines than there were at first."""
@@ -104,7 +108,7 @@ class Layout:
         seen: list[list[Field]] = [[] for _ in range(self.width)]
         for line in lines:
             for column, field in zip(self.columns(line), line.fields, strict=True):
-                if column >= 0 and not (seen[column] and field is self._open_end(line)):
+                if column >= 0 and not (seen[column] and field is line.fields[-1] and self._stops_early(line)):
                     seen[column].append(field)
         return seen
 

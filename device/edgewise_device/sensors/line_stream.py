@@ -27,12 +27,18 @@ class LineStream:
         self.known = tuple(known)
         """The latest header or order of labels, for lines that do not show it."""
         self.form = ""
+        self.in_flow = False
+        """The port was opened on a sensor that was sending already."""
         self._builder = builder
+        self._leads = False
         self._failure_codes = failure_codes
         self._assembly: Assembly | None = None
         self._waiting = WaitingLines()
         self._first = True
         self._rejoining = False  # After an interruption, a few lines wait to vouch for the first.
+
+    def begin_read(self, *, at_line_start: bool) -> None:
+        self._leads = self.in_flow and at_line_start
 
     def skim(self, data: bytes, start: int) -> int:
         """Take the lines from `start` on that are written just like those before. Returns where they end."""
@@ -41,8 +47,11 @@ class LineStream:
         return self._assembly.skim(data, start)
 
     def take(self, text: str, *, damaged: bool = False) -> None:
-        entry = Entry(text, None if damaged or prose.is_banner(text) else parse_line(text), self._first)
-        self._first = False
+        line = None if damaged or prose.is_banner(text) else parse_line(text)
+        if self._first and self.in_flow and line and not line.labels:  # Nothing can prove its first number whole.
+            line = None
+        entry = Entry(text, line, self._first, self._leads)
+        self._first = self._leads = False
         if self._rejoining:
             self._waiting.add(entry)
             if self._waiting.agreeing >= FEW or self._waiting.full:
@@ -56,6 +65,11 @@ class LineStream:
             self._dismiss(entries[: len(entries) // 2])
             for kept in entries[len(entries) // 2 :]:
                 self._waiting.add(kept)
+
+    def take_empty(self) -> None:
+        """A line end with nothing before it proves that the next line is whole."""
+        if self._first:
+            self.take("", damaged=True)
 
     def take_unended(self, text: str) -> None:
         """The end of a recording, with no line end to show that it is whole."""
@@ -80,18 +94,19 @@ class LineStream:
         if self._assembly:
             self._assembly.close()
             self._dismiss(self._waiting.take())
+        self.in_flow = False
         self._first, self._rejoining = True, self._assembly is not None
 
     def abandon(self) -> None:
         """No more lines are coming, or frames have taken over."""
         if self._assembly or self._waiting.entries:
             self.interrupt()
-            self._builder.rejected += len(self._waiting.take())
+            self._builder.rejected += sum(bool(entry.text) for entry in self._waiting.take())
             self._assembly, self._rejoining = None, False
 
     def _follow(self, entry: Entry) -> None:
         assembly, line = self._assembly, entry.line
-        values = assembly.layout.values(line) if assembly else None
+        values = assembly.values(line) if assembly and line else None
         if assembly is None or line is None or values is None or self._new_header(assembly.layout):
             self._waiting.add(entry)
         else:
@@ -137,7 +152,7 @@ class LineStream:
         return found
 
     def _settle(self, *, if_sure: bool = False) -> None:
-        layout = Layout(self._waiting.majority(), self.known, self._failure_codes)
+        layout = Layout(self._waiting.majority(), self.known or self._waiting.leader(), self._failure_codes)
         entries = self._waiting.entries
         readings = [layout.values(entry.line) for entry in entries]
         fitting = [index for index, values in enumerate(readings) if values]
@@ -196,7 +211,7 @@ class LineStream:
         layout = self._assembly.layout if self._assembly else None
         for entry in entries:
             header = bool(self.known) and self._is_known_header(entry)
-            self._builder.rejected += not header
+            self._builder.rejected += bool(entry.text) and not header
             if header or prose.is_banner(entry.text):
                 self._restart()
                 self._builder.reboot("it sent its header again" if header else "it sent a boot banner")

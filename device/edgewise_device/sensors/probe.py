@@ -96,7 +96,7 @@ def probe(name: str, settings: SensorSettings, seconds: float, progress: Callabl
     with Port(name, settings.baud) as port:
         progress(f"Listening to {name} for up to {seconds:g} s")
         if port.is_wire:
-            decoder.skip_line()
+            decoder.join_in_flow()
         start, failure = time.monotonic(), None
         while (elapsed := time.monotonic() - start) < seconds:
             if elapsed > 1 if decoder.samples else len(raw) > _BYTES_OF_NOISE and not _makes_sense(bytes(raw)):

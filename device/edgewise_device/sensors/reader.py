@@ -116,8 +116,8 @@ class SensorReader:
         """Read until told to stop or the sensor falls silent."""
         since = time.monotonic()
         if data := port.read(_QUIET_START_SECONDS):
-            if port.is_wire:  # It was in full flow, and no check can prove that a line is whole.
-                self._decoder.skip_line()
+            if port.is_wire:
+                self._decoder.join_in_flow()
             self._hear(data)
         while not self._stopping.is_set():
             data = port.read(_WAKE_SECONDS)

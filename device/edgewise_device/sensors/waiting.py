@@ -16,6 +16,8 @@ class Entry(NamedTuple):
     line: Line | None
     first: bool = False
     """The first since the port was opened, so its beginning may be missing."""
+    leads: bool = False
+    """It came at the start of a read."""
 
 
 def _shape(line: Line) -> tuple[Form, int]:
@@ -51,6 +53,11 @@ class WaitingLines:
         self._counts.clear()
         self.agreeing = self._bytes = self._messages = 0
         return entries
+
+    def leader(self) -> tuple[str, ...]:
+        """The label with which most reads begin, if any. A sensor rests between samples, so it begins a sample."""
+        votes = Counter(entry.line.labels[:1] for entry in self.entries if entry.leads and entry.line)
+        return next((label for label, count in votes.items() if count >= max(4, 0.6 * votes.total())), ())
 
     def majority(self) -> list[Line]:
         """The lines of the form that carries the most values, among the forms that keep coming."""

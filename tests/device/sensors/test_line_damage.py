@@ -152,11 +152,11 @@ def test_a_boot_loop_gives_no_samples():
     assert decode("rst:0x3 (SW_RESET)\nmode:DIO, clock div:1\nload:0x3fff0018,len:4\n" * 200).count == 0
 
 
-@pytest.mark.parametrize("cut", ["temp:21.53 rh:4", "temp:21.53 rh:48", "temp:2"])
+@pytest.mark.parametrize("cut", ["temp:21.53 rh:4", "temp:21.53 rh:48", "temp:2", "temp:21.53"])
 def test_a_labelled_line_cut_within_a_number_is_told_from_one_that_lacks_a_label(cut):
     form = "temp:{} rh:{} p:{}\n"
-    decoded = decode(text(form, ROWS) + cut + "\ntemp:21.53 rh:48.25\n" + text(form, ROWS))
-    assert_array_equal(decoded.samples, np.vstack([ROWS, [21.53, 48.25, np.nan], ROWS]))
+    decoded = decode(text(form, ROWS) + cut + "\n" + text(form, ROWS) + "temp:21.53 rh:48.25\n")
+    assert_array_equal(decoded.samples, np.vstack([ROWS, ROWS, [21.53, 48.25, np.nan]]))
 
 
 @pytest.mark.parametrize(("form", "wait"), [(CSV, 8), ("{time}," + CSV, 8), ("{i}," + CSV, 8), ("{ms}," + CSV, 32)])
@@ -168,3 +168,24 @@ def test_a_slow_sensor_is_settled_early_and_its_number_format_learned_later(form
     items += decoder.feed(line[:-2].encode() + b"\n") + decoder.finish()
     assert counts[wait - 2 : wait] == [0, wait]
     assert_array_equal(Decoded(items).samples, ROWS)
+
+
+def test_a_first_line_after_a_line_end_is_whole_however_it_looks():
+    decoded = decode("\r\n1.53,48.0,0.5\n" + text("{},{},{}\n", ROWS))
+    assert (decoded.count, decoded.decoder.rejected) == (201, 0)
+
+
+def joined_in_flow(reads):
+    decoder = StreamDecoder()
+    decoder.join_in_flow()
+    return Decoded([item for read in reads for item in decoder.feed(read.encode())] + decoder.finish(), decoder)
+
+
+def test_a_header_sent_the_moment_the_port_opens_is_kept():
+    decoded = joined_in_flow(["temp,rh,p\n", *lines(CSV, ROWS)])
+    assert (decoded.decoder.channels, decoded.count) == (("temp", "rh", "p"), 200)
+
+
+def test_the_rests_between_reads_show_where_a_sample_of_several_lines_begins():
+    first, *rest = lines(">temp:{}\n>rh:{}\n>p:{}\n", ROWS)
+    assert_array_equal(joined_in_flow([first[4:], *rest]).samples, ROWS[1:])
