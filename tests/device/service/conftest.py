@@ -1,0 +1,1 @@
+from support.services import service  # noqa: F401

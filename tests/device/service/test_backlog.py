@@ -1,0 +1,59 @@
+import numpy as np
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from edgewise_device.service.backlog import Backlog
+from edgewise_shared.events import Event
+from edgewise_shared.samples import Block
+
+
+def numbered(start, length, channels=("a", "b"), **flags):
+    return Block(channels, np.arange(start, start + length, dtype=float)[:, None].repeat(len(channels), 1), **flags)
+
+
+@settings(derandomize=True, deadline=None, max_examples=100, database=None)
+@given(st.lists(st.none() | st.integers(1, 200), max_size=80))
+def test_each_sample_comes_out_in_order_or_is_counted_and_every_hole_is_a_gap(steps):
+    backlog, sent, blocks = Backlog(10_000), 0, []
+    for length in steps:
+        if length:
+            backlog.put(numbered(sent, length))
+            sent += length
+        elif block := backlog.take():
+            blocks.append(block)
+        assert backlog.size <= backlog.capacity
+    blocks += iter(backlog.take, None)
+    assert sum(len(block.samples) for block in blocks) + backlog.lost == sent
+    assert backlog.size == 0
+    expected = 0
+    for block in blocks:
+        numbers = block.samples[:, 0]
+        assert (np.diff(numbers) == 1).all()
+        assert numbers[0] >= expected and block.gap == (numbers[0] > expected)
+        expected = numbers[-1] + 1
+
+
+def test_blocks_are_not_joined_across_a_gap_an_event_or_a_change_of_channels():
+    backlog = Backlog(100_000)
+    event = Event(0, "sensor_rebooted")
+    for item in (numbered(0, 1), numbered(1, 2), numbered(0, 4, gap=True, lost=9), event, numbered(0, 5)):
+        backlog.put(item)
+    backlog.put(numbered(0, 6, ("a", "c")))
+    assert [item if item is event else len(item.samples) for item in iter(backlog.take, None)] == [3, 4, event, 5, 6]
+    assert backlog.lost == 9
+
+
+def test_a_full_queue_still_takes_an_event_but_not_events_without_end():
+    backlog = Backlog(100_000)
+    for start in range(1000):
+        backlog.put(numbered(start, 1))
+    for _ in range(1000):
+        backlog.put(Event(0, "sensor_lost"))
+    assert backlog.overloaded and backlog.size <= backlog.capacity
+    assert isinstance(list(iter(backlog.take, None))[-1], Event)
+
+
+def test_abandoned_samples_count_as_lost():
+    backlog = Backlog(100_000)
+    backlog.put(numbered(0, 30))
+    assert (backlog.abandon(), backlog.lost, backlog.take()) == (30, 30, None)

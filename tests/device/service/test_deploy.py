@@ -1,0 +1,55 @@
+import re
+import subprocess
+import sys
+
+import pytest
+
+from edgewise_device.service.deploy import write_deploy_files
+from edgewise_device.service.settings import load_settings
+from edgewise_shared.errors import EdgewiseError
+from support.programs import EDGEWISE_DEVICE, edgewise, needs
+
+SENSOR = '/dev/serial/by-id/usb-Zoë\'s_"board"_$1'
+
+
+def write(folder, **changes):
+    return write_deploy_files(folder, **{"sensor": SENSOR, "baud": 9600, "link": None, "user": "pi"} | changes)
+
+
+def test_the_command_writes_settings_that_load_and_says_how_to_install_them(tmp_path):
+    done = edgewise("deploy", tmp_path / "out", "--sensor", SENSOR, "--link", "/dev/serial0", program=EDGEWISE_DEVICE)
+    settings = load_settings(tmp_path / "out" / "edgewise.toml")
+    assert (settings.service.sensor, settings.service.link) == (SENSOR, "/dev/serial0")
+    assert [str(file) in done.stdout for file in (tmp_path / "out").iterdir()] == [True] * 3
+
+
+def test_every_example_in_the_settings_file_is_a_real_setting(tmp_path):
+    write(tmp_path)
+    file = tmp_path / "edgewise.toml"
+    file.write_text(re.sub(r"^# (?=\w+ = |\[)", "", file.read_text(), flags=re.MULTILINE))
+    settings = load_settings(file)
+    assert settings.mqtt.username and settings.service.prometheus and settings.estimator.forbid
+
+
+def test_systemd_accepts_the_unit_and_finds_it_hardened(tmp_path, monkeypatch):
+    (python := tmp_path / "100% of a path" / "python").parent.mkdir()
+    python.symlink_to(sys.executable)
+    monkeypatch.setattr(sys, "executable", str(python))
+    write(tmp_path)
+    analyze, unit = needs("systemd-analyze"), tmp_path / "edgewise.service"
+    verified = subprocess.run([analyze, "verify", unit], capture_output=True, text=True)
+    assert verified.returncode == 0 and "edgewise.service" not in verified.stderr, verified.stderr
+    subprocess.run([analyze, "security", "--offline=true", "--threshold=30", unit], capture_output=True, check=True)
+
+
+def test_an_edited_file_is_not_overwritten(tmp_path):
+    assert write(tmp_path) == write(tmp_path)
+    (tmp_path / "edgewise.toml").write_text("mine")
+    with pytest.raises(EdgewiseError, match="exists and differs"):
+        write(tmp_path)
+    assert (tmp_path / "edgewise.toml").read_text() == "mine"
+
+
+def test_an_account_name_cannot_add_lines_to_the_unit(tmp_path):
+    with pytest.raises(EdgewiseError, match="--user"):
+        write(tmp_path, user="pi\nUser=root")
