@@ -9,7 +9,7 @@ from edgewise_device.sensors.blocks import BlockBuilder
 from edgewise_device.sensors.clocks import WINDOW
 from edgewise_device.sensors.layout import Layout
 from edgewise_device.sensors.lines import MAX_FIELDS, Line
-from edgewise_device.sensors.pattern import LinePattern
+from edgewise_device.sensors.pattern import LinePattern, pattern_of
 
 _ABSENT_SAMPLES = 200
 _NEW_LABEL_SAMPLES = 16  # Among WINDOW.
@@ -52,7 +52,7 @@ class Assembly:
                 self._gained_a_label |= self._new_labels[label] >= _NEW_LABEL_SAMPLES
 
     def skim(self, data: bytes, start: int) -> int:
-        """Take all samples from `start` on that match the pattern. Returns where they end."""
+        """Take samples from `start` on that match the pattern. Returns where they end."""
         if self._pattern is None or self._values or self._gained_a_label:
             return start
         rows, end = self._pattern.read(data, start)
@@ -67,7 +67,7 @@ class Assembly:
     def values(self, line: Line) -> dict[int, float] | None:
         """As the layout reads it. The same labels missing twice running is no accident, so then it is not cut."""
         values = self.layout.values(line)
-        again, self._last_labels = line.labels == self._last_labels, line.labels
+        again, self._last_labels = set(line.labels) == set(self._last_labels), line.labels
         return None if values and not again and self.layout.may_be_cut(line) else values
 
     def add(self, text: str, line: Line, values: dict[int, float]) -> None:
@@ -92,7 +92,7 @@ class Assembly:
         else:
             self._absent_since.clear()
             if self._until_pattern < 0 and self._lesson is None:
-                self._pattern = self.layout.pattern(self._lines) or self._pattern
+                self._pattern = pattern_of(self._lines, self.layout) or self._pattern
                 self._until_pattern = _SLOW_SAMPLES_PER_PATTERN
         self.samples += 1
         if self._lesson is not None:

@@ -7,7 +7,7 @@ from edgewise_device.sensors import frames
 from edgewise_device.sensors.blocks import BlockBuilder
 from edgewise_device.sensors.frame_stream import FrameStream
 from edgewise_device.sensors.line_stream import LineStream
-from edgewise_device.sensors.pattern import warm_up, whole_lines
+from edgewise_device.sensors.pattern import warm_up
 from edgewise_device.sensors.settings import SensorSettings
 from edgewise_shared.events import Event
 from edgewise_shared.samples import Block
@@ -78,7 +78,7 @@ class StreamDecoder:
 
     def feed(self, data: bytes) -> list[Block | Event]:
         self._lines.begin_read(at_line_start=not self._unended)
-        end = whole_lines(data)
+        end = max(data.rfind(b"\n"), data.rfind(b"\r")) + 1
         if end:
             lines = bytes(self._unended) + data[:end]
             self._unended.clear()

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from edgewise_device.sensors import scanner
 from edgewise_device.sensors.clocks import CLOCK
-from edgewise_device.sensors.lines import HEX, TIME, Field, Kind, Line
-from edgewise_device.sensors.pattern import LinePattern, Step, literal, step
+from edgewise_device.sensors.lines import HEX, Field, Kind, Line
 from edgewise_device.sensors.prose import is_remnant
 
 _LITERAL_CODES = (-127.0, -999.0, -9999.0)  # Firmware often prints these as they stand, not in the column's format.
+_MANY_DECIMALS = 2  # Beyond these, a number's length varies by chance and a cut does little harm.
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces", "": "mixed separators"}
 
 
@@ -23,8 +23,8 @@ class Slot(NamedTuple):
     unit: str = ""
     decimals: int = scanner.ANY_DECIMALS
     """Set where the stream proves a fixed format, in which any other count shows lost bytes."""
-    shortest: int = 0
-    """The fewest characters seen in a number."""
+    shortest: tuple[int, int] = (0, 0)
+    """The least `_length` of its numbers."""
 
 
 class Layout:
@@ -46,7 +46,7 @@ class Layout:
         seen = self._by_column(lines)
         self._hex = not self.labels and _is_hex(lines)
         self._signed_words = self._hex and any(map(_crosses_zero, seen))
-        self._slots = [Slot("hex") if self._hex and any(f.text for f in fields) else _slot(fields) for fields in seen]
+        self.slots = [Slot("hex") if self._hex and any(f.text for f in fields) else _slot(fields) for fields in seen]
 
     def __str__(self) -> str:
         if self.labels:
@@ -58,12 +58,12 @@ class Layout:
     @property
     def ends_fixed(self) -> bool:
         """Whether a line that is cut within its last number would not fit."""
-        return self._slots[-1].decimals != scanner.ANY_DECIMALS
+        return self.slots[-1].decimals != scanner.ANY_DECIMALS
 
     def unusable(self) -> dict[int, str]:
         """The columns that cannot be channels, and why."""
         reasons = {"stamp": CLOCK, "text": "text", "missing": "empty"}
-        return {column: reasons[slot.kind] for column, slot in enumerate(self._slots) if slot.kind in reasons}
+        return {column: reasons[slot.kind] for column, slot in enumerate(self.slots) if slot.kind in reasons}
 
     def columns(self, line: Line) -> Sequence[int]:
         """The column of each field, or -1 for an unknown label."""
@@ -77,7 +77,7 @@ class Layout:
         for column, field in zip(self.columns(line), line.fields, strict=True):
             if column < 0:
                 continue
-            if (value := self._value(field, self._slots[column], field is line.fields[-1])) is None:
+            if (value := self._value(field, self.slots[column], field is line.fields[-1])) is None:
                 return None
             values[column] = value
         if len(values) < len(line.fields):  # Extra labels do no harm, unless they come from damage or a second line.
@@ -91,7 +91,7 @@ class Layout:
         if not self._stops_early(line):
             return False
         last, column = line.fields[-1], self.columns(line)[-1]
-        short = last.kind == "number" and not last.unit and len(last.text.lstrip("+-")) < self._slots[column].shortest
+        short = last.kind == "number" and not last.unit and _length(last.text) < self.slots[column].shortest
         return short or (self._always_whole and self.ordered and self.width - column > 2)
 
     def _stops_early(self, line: Line) -> bool:
@@ -101,8 +101,8 @@ class Layout:
     def refine(self, lines: Sequence[Line]) -> None:
         """Learn how the numbers are written from more lines than there were at first."""
         for column, slot in enumerate(map(_slot, self._by_column(lines))):
-            if slot[:2] == self._slots[column][:2]:
-                self._slots[column] = slot
+            if slot[:2] == self.slots[column][:2]:
+                self.slots[column] = slot
 
     def _by_column(self, lines: Sequence[Line]) -> list[list[Field]]:
         seen: list[list[Field]] = [[] for _ in range(self.width)]
@@ -127,46 +127,6 @@ class Layout:
         if slot.decimals not in (scanner.ANY_DECIMALS, _decimals(field.text)):
             return field.value if field.value in self._codes or (field.text == "0" and not last) else None
         return field.value
-
-    def pattern(self, sample: Sequence[tuple[str, Line]]) -> LinePattern | None:
-        """A fast reader for samples written like this whole one, if it is plain enough."""
-        steps: list[Step] = []
-        delimited = not self.labels and self.form.separator not in ("", " ")
-        missing = scanner.MAY_BE_EMPTY if delimited else int(self.form.style != "bare labels")
-        decimal_comma = False
-        for text, line in sample:
-            steps += literal(text[: line.start], any_digits=True)
-            at = line.start
-            for column, field in zip(self.columns(line), line.fields, strict=True):
-                slot = self._slots[column]
-                if column < 0 or slot.kind in ("hex", "state") or field.unit != slot.unit:
-                    return None
-                if slot.kind == "number":
-                    if not field.text and not delimited:
-                        return None
-                    before = text[at : field.start]
-                    # A number may be padded anyway, so a space is only demanded where nothing else parts it.
-                    parts = before.endswith(" ") and (at > line.start or line.labels) and before.strip(" ")[-1:]
-                    padding = delimited or parts in (":", "=") or not (at > line.start or line.labels)
-                    before = before.rstrip(" ") if padding else before
-                    steps += _teleplot_lead(before) if self.form.style == "Teleplot" else literal(before)
-                    steps.append(step(scanner.NUMBER, column, slot.decimals, 0 if delimited and slot.unit else missing))
-                    decimal_comma |= "," in field.text
-                    at = field.start + len(field.text)
-                elif slot.kind == "stamp" and (time := TIME.search(text, field.start, field.start + len(field.text))):
-                    steps += literal(text[at : field.start]) + literal(
-                        text[field.start : time.start()], any_digits=True
-                    )
-                    steps.append(step(scanner.TIME, column))
-                    at = time.end()
-            steps += [*literal(text[at:].rstrip(" ")), step(scanner.LINE_END)]
-        return LinePattern(steps, self.width, decimal_comma=decimal_comma)
-
-
-def _teleplot_lead(text: str) -> list[Step]:
-    """The label as it stands, and any digits for the time that may follow it."""
-    label, colon, time = text.partition(":")
-    return literal(label + colon) + literal(time, any_digits=True)
 
 
 def _count_samples(lines: Sequence[Line]) -> int:
@@ -211,12 +171,19 @@ def _slot(fields: Sequence[Field]) -> Slot:
     texts = [field.text for field in present if field.kind == "number"]
     decimals, count = Counter(map(_decimals, texts)).most_common(1)[0]
     padded = sum(text.endswith("0") and _decimals(text) == decimals for text in texts if "e" not in text.lower())
+    shortest = min(*map(_length, texts), (_MANY_DECIMALS, 0))
     fixed = decimals >= 2 and padded >= 2 and count >= max(16, 0.9 * len(texts))
-    return Slot(kind, unit, decimals if fixed else scanner.ANY_DECIMALS, min(len(text.lstrip("+-")) for text in texts))
+    return Slot(kind, unit, decimals if fixed else scanner.ANY_DECIMALS, shortest)
 
 
 def _decimals(number: str) -> int:
     return len(number.lower().partition("e")[0].replace(",", ".").partition(".")[2])
+
+
+def _length(number: str) -> tuple[int, int]:
+    """Its decimals or, if it has none, its digits: what a cut would shorten."""
+    decimals = _decimals(number)
+    return decimals, 0 if decimals else len(number.lstrip("+-"))
 
 
 def _is_hex(lines: Sequence[Line]) -> bool:

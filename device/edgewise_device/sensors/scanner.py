@@ -13,12 +13,12 @@ from edgewise_shared.arrays import Floats, Ints
 Bytes = NDArray[np.uint8]
 Words = NDArray[np.uint64]
 
-NUMBER, SPACES, LINE_END, DIGIT, TIME, SKIP = range(-1, -7, -1)
+NUMBER, SPACES, LINE_END, DIGIT, TIME = range(-1, -6, -1)
 NEVER_MISSING, MAY_BE_NAN, MAY_BE_EMPTY = range(3)
 ANY_DECIMALS = -1
 HALF_DAY_MICROSECONDS = 12 * 3600 * 10**6
 
-_SPACE, _QUOTE, _PLUS, _MINUS, _POINT, _ZERO, _COLON, _CR, _LF, _A, _E, _N = b' "+-.0:\r\naen'
+_SPACE, _PLUS, _MINUS, _POINT, _ZERO, _COLON, _CR, _LF, _A, _E, _N = b" +-.0:\r\naen"
 _LOWER_CASE = 0x20
 _MAX_RUN = 48  # Of digits or spaces.
 _MAX_POWER = 120
@@ -75,17 +75,18 @@ def number(data: Bytes, start: int, point: int) -> tuple[float, int, int]:
     """
     negative = data[start] == _MINUS
     at = first = start + int(negative | (data[start] == _PLUS))
-    digits, count, point_at, power = np.uint64(0), 0, -1, 0
+    digits, too_long, point_at, power = np.uint64(0), False, -1, 0
     while True:
-        if 0 <= data[at] - _ZERO <= 9:
-            digits = digits * np.uint64(10) + np.uint64(data[at] - _ZERO)
-            count += int(count > 0 or digits > 0)
+        digit = np.uint64(data[np.uint64(at)]) - np.uint64(_ZERO)  # Unsigned, to spare the tests for negative values.
+        if digit <= np.uint64(9):
+            too_long |= bool(digits >= np.uint64(10**18))
+            digits = digits * np.uint64(10) + digit
         elif data[at] == point and point_at < 0 and 0 <= data[at + 1] - _ZERO <= 9:
             point_at = at
         else:
             break
         at += 1
-    if at == first or count > 19:
+    if at == first or too_long:
         return np.nan, start, 0
     places = at - point_at - 1 if point_at >= 0 else 0
     if data[at] | _LOWER_CASE == _E:
@@ -112,76 +113,79 @@ def _spells_nan(data: Bytes, at: int) -> bool:
 
 
 @kernel
-def scan(data: Bytes, start: int, program: Ints, point: int, out: Floats) -> tuple[int, int]:
+def scan(data: Bytes, start: int, program: Ints, parts: Ints, point: int, out: Floats) -> tuple[int, int]:
     """Fill rows of `out` while the program matches. Returns how many, and where the first unread line starts.
 
-    `data` must end with a line end. Every loop below stops at one, which keeps it within bounds.
+    `parts` cuts the program into an opening, a separator, a closing, and any number of items. The items must each come
+    once, in any order, between the opening and the closing. `data` must end with a line end.
     """
+    items = len(parts) - 4
+    order = np.arange(items) + 3
     for row in range(len(out)):
-        at = start
-        for step in range(len(program)):
-            operation, column, decimals = program[step, 0], program[step, 1], program[step, 2]
-            if at == len(data):
-                return row, start
-            begin = at
-            if operation == NUMBER:
-                while data[at] == _SPACE:
-                    at += 1
-                value, end, places = number(data, at, point)
-                if end > at:
-                    if (decimals != ANY_DECIMALS and places != decimals) or end - begin > _MAX_RUN:
-                        return row, start
-                    at = end
-                elif program[step, 3] != NEVER_MISSING and _spells_nan(data, at):
-                    at += 3
-                elif program[step, 3] != MAY_BE_EMPTY or at - begin > _MAX_RUN:
-                    return row, start
-                out[row, column] = value
-            elif operation >= 0:
-                if data[at] != operation:
-                    return row, start
-                at += 1
-            elif operation in (LINE_END, SPACES):
-                while data[at] == _SPACE:
-                    at += 1
-                if at - begin > _MAX_RUN:
-                    return row, start
-                if operation == LINE_END:
-                    begin = at
-                    while at < len(data) and (data[at] == _LF or data[at] == _CR):
-                        at += 1
-                if at == begin:
-                    return row, start
-            elif operation == DIGIT:
-                if not 0 <= data[at] - _ZERO <= 9:
-                    return row, start
-                at += 1
-            elif operation == TIME:
-                at, microseconds = _time_of_day(data, at)
-                if microseconds < 0:
-                    return row, start
-                out[row, column] = microseconds
-            else:  # SKIP up to the byte in `decimals`, which does not count between quotes.
-                quoted = False
-                while data[at] != _LF and data[at] != _CR and (quoted or data[at] != decimals):
-                    quoted ^= data[at] == _QUOTE
-                    at += 1
-                if quoted:
-                    return row, start
-                out[row, column] = np.nan
+        at = _match(data, start, program, 0, parts[1], point, out, row)
+        for place in range(items):
+            if place:
+                at = _match(data, at, program, parts[1], parts[2], point, out, row)
+            end = -1
+            for other in range(place, items):  # The items before `place` have come.
+                item = order[other]
+                end = _match(data, at, program, parts[item], parts[item + 1], point, out, row)
+                if end >= 0:
+                    order[other], order[place] = order[place], item
+                    break
+            at = end
+        if items:
+            at = _match(data, at, program, parts[2], parts[3], point, out, row)
+        if at < 0:
+            return row, start
         start = at
     return len(out), start
 
 
 @kernel
+def _match(data: Bytes, at: int, program: Ints, first: int, last: int, point: int, out: Floats, row: int) -> int:
+    """Run some steps. Returns where they end, or -1. Every loop stops at a line end, which keeps it within bounds."""
+    for step in range(first, last):
+        operation, begin = program[step, 0], at
+        if not 0 <= at < len(data):
+            return -1
+        if operation >= 0:
+            at = at + 1 if data[at] == operation else -1
+        elif operation == DIGIT:
+            at = at + 1 if 0 <= data[at] - _ZERO <= 9 else -1
+        elif operation == TIME:
+            at, out[row, program[step, 1]] = _time_of_day(data, at)
+        else:
+            while data[at] == _SPACE and at - begin < _MAX_RUN:
+                at += 1
+            if operation == NUMBER:
+                out[row, program[step, 1]], end, places = number(data, at, point)
+                decimals, missing = program[step, 2], program[step, 3]
+                if end > at:
+                    at = end if end - at <= _MAX_RUN and (decimals < 0 or decimals == places) else -1
+                elif missing != NEVER_MISSING and _spells_nan(data, at):
+                    at += 3
+                elif missing != MAY_BE_EMPTY:
+                    return -1
+                continue
+            if operation == LINE_END:
+                begin = at
+                while at < len(data) and (data[at] == _LF or data[at] == _CR):
+                    at += 1
+            if at == begin:
+                return -1
+    return at
+
+
+@kernel
 def _time_of_day(data: Bytes, at: int) -> tuple[int, int]:
-    """Read HH:MM:SS and up to six decimals. Returns the end and the microseconds on a 12-hour dial, or -1."""
+    """Read HH:MM:SS and up to six decimals. Returns the end, or -1, and the microseconds on a 12-hour dial."""
     total = 0
     for part in range(3):
         if not (
             0 <= data[at] - _ZERO <= 9 and 0 <= data[at + 1] - _ZERO <= 9 and (part == 2 or data[at + 2] == _COLON)
         ):
-            return at, -1
+            return -1, 0
         total = total * 60 + (data[at] - _ZERO) * 10 + (data[at + 1] - _ZERO)
         at += 2 if part == 2 else 3
     unit = 10**6

@@ -4,12 +4,14 @@ import math
 from unittest import mock
 
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from edgewise_device.sensors import scanner
 from edgewise_device.sensors.assembly import Assembly
 from edgewise_device.sensors.frames import FrameEncoder
+from edgewise_device.sensors.lines import parse_line
 from support.streams import decode, lines, readings
 
 quick = settings(max_examples=150, derandomize=True, deadline=None, database=None)
@@ -26,6 +28,8 @@ FORMS = [
     '{{"ms": {ms}, "v": [{}, {}], "w": {}}}\n',
     ">a:{}\n>b:{ms}:{}\n>c:{}\n",
 ]
+RNG = np.random.default_rng(0)
+SHUFFLED = [" ".join(RNG.permutation(line.split())) + "\n" for line in lines("a:{} ab:{}V c={}", ROWS)]
 pieces = st.one_of(st.binary(max_size=6), st.text(' ,;:=.-+e0159\t\r\n>()[]{}"an', max_size=4).map(str.encode))
 edits = st.lists(st.tuples(st.integers(0, 10**6), st.sampled_from([0, 0, 1, 1, 2, 5, 40]), pieces), max_size=12)
 
@@ -59,9 +63,9 @@ def test_the_compiled_reader_is_exact_and_rarely_declines():
 
 
 @quick
-@given(st.sampled_from(FORMS), edits, st.integers(1, 300))
+@given(st.sampled_from([*FORMS, "shuffled"]), edits, st.integers(1, 300))
 def test_lines_are_read_the_same_in_any_chunks_and_without_the_fast_path(form, changes, chunk):
-    data = damaged("".join(lines(form, ROWS)).encode(), changes)
+    data = damaged("".join(SHUFFLED if form == "shuffled" else lines(form, ROWS)).encode(), changes)
     with mock.patch.object(Assembly, "skim", lambda self, data, start: start):
         plain = decode(data)
     assert decode(data, chunk).summary() == decode(data).summary() == plain.summary()
@@ -91,3 +95,11 @@ def test_any_bytes_give_only_well_formed_blocks(parts, repeats, chunk):
     for block in decoded.blocks:
         assert block.samples.shape[1] == len(set(block.channels))
         assert not np.isinf(block.samples).any()
+
+
+@pytest.mark.parametrize("form", [*FORMS, "shuffled"])
+def test_clean_lines_take_the_fast_path(form):
+    data = "".join(SHUFFLED if form == "shuffled" else lines(form, ROWS))
+    with mock.patch("edgewise_device.sensors.line_stream.parse_line", wraps=parse_line) as slow_path:
+        assert decode(data).count == len(ROWS)
+    assert slow_path.call_count <= 0.6 * data.count("\n")
