@@ -95,6 +95,8 @@ class LinePrinter:
         form, clock = self._form, self._settings.clock
         names = [self._name(name) for name in ([_CLOCK_NAMES[clock]] if clock else []) + list(channels)]
         fields = [form.field.replace("NAME", name.replace("%", "%%")) for name in names]
+        if clock:
+            fields[0] = fields[0].replace("(V)", "").removesuffix("V")
         self._template = (form.start + form.between.join(fields) + form.end + "\n").encode().replace(b"\n", self._end)
         if "NAME" in form.field or form.start or not self._settings.header:
             return b""

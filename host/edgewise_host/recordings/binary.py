@@ -3,23 +3,27 @@
 import contextlib
 import importlib
 import itertools
-import os
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from types import ModuleType
 from typing import Any, BinaryIO
 
 import numpy as np
+from numpy.typing import NDArray
 
 from edgewise_device.sensors.clocks import CLOCK
 from edgewise_device.sensors.names import column_names
+from edgewise_host.recordings.cells import Kind
+from edgewise_host.recordings.dates import Timeline
+from edgewise_host.recordings.layout import kind_of
 from edgewise_host.recordings.options import RecordingOptions
 from edgewise_host.recordings.recording import Recording
+from edgewise_host.recordings.scanner import read_dates
 from edgewise_host.recordings.table import VALUES_AT_ONCE, Rows, Table, check_width
 from edgewise_shared.arrays import Floats
 from edgewise_shared.errors import EdgewiseError
 
-_NOT_NUMBERS = "not real numbers"
+Columns = list[NDArray[Any]] | NDArray[Any]
 
 
 @contextlib.contextmanager
@@ -42,29 +46,46 @@ def _extra(module: str, extra: str, recording: Recording) -> ModuleType:
         raise recording.refusal(f"needs the '{extra}' extra to be read. Run: pip install {package}") from error
 
 
-def _tracked(parts: Iterator[Floats], total: int, recording: Recording) -> Iterator[Rows]:
+def _table(names: Sequence[str], parts: Iterator[Columns], length: int, recording: Recording) -> Table:
+    """The columns' types, and the first of any text, tell what each holds."""
+    check_width(recording, len(names))
     done = 0
-    recording.share_read = lambda: done / max(total, 1)
+    recording.share_read = lambda: done / max(length, 1)
+    with _parsing(recording):
+        first = list(itertools.islice(parts, 1))
+    unusable = {index: why for part in first for index, column in enumerate(part) if (why := _unusable(column))}
+    timelines = {index: Timeline() for index, why in unusable.items() if why == CLOCK}
 
     def rows() -> Iterator[Rows]:
         nonlocal done
         with _parsing(recording):
-            for values in parts:
+            for part in itertools.chain(first, parts):
+                if isinstance(part, np.ndarray):
+                    values = np.array(part.T, float, order="C")
+                else:
+                    values = np.full((len(part[0]), len(part)), np.nan)
+                    for index, column in enumerate(part):
+                        if index in timelines:
+                            values[:, index] = _seconds(column, timelines[index])
+                        elif index not in unusable:
+                            values[:, index] = column
                 done += len(values)
                 yield Rows(values)
 
-    return rows()
+    return Table(column_names(names, len(names)), rows(), unusable)
 
 
-def _numbers(column: Any) -> Floats:
-    if column.dtype.kind in "mM":
-        column = (column - np.datetime64(0, "s") if column.dtype.kind == "M" else column) / np.timedelta64(1, "s")
-    return np.asarray(column, float)
+def _unusable(column: NDArray[Any]) -> str | None:
+    if column.dtype.kind in "biuf" and column.ndim == 1:
+        return None
+    dated = column.dtype.kind in "mM" or (column.dtype.kind in "OU" and kind_of(str(column[0])) is Kind.DATE)
+    return CLOCK if dated and column.ndim == 1 else "not numbers"
 
 
-def _unusable(kinds: list[str]) -> dict[int, str]:
-    """From the columns' NumPy kind codes."""
-    return {n: CLOCK if kind in "mM" else _NOT_NUMBERS for n, kind in enumerate(kinds) if kind not in "biuf"}
+def _seconds(column: NDArray[Any], timeline: Timeline) -> Floats:
+    if column.dtype.kind not in "mM":
+        return timeline.seconds(read_dates(column))
+    return np.asarray((column - np.datetime64(0, "s") if column.dtype.kind == "M" else column) / np.timedelta64(1, "s"))
 
 
 def npy_table(file: BinaryIO, recording: Recording, options: RecordingOptions) -> Table:
@@ -80,30 +101,12 @@ def npy_table(file: BinaryIO, recording: Recording, options: RecordingOptions) -
         raise recording.refusal(f"holds {array.dtype} values in the shape {shape}. Save numbers as samples x channels.")
     if not fields and shape[1] > shape[0]:
         raise recording.refusal(f"has more columns than rows, {shape}. Save it as samples x channels, with array.T.")
-    width = len(fields) if fields else shape[1]
-    check_width(recording, width)
-    unusable = _unusable([array.dtype[name].kind for name in fields or ()])
-
-    def parts() -> Iterator[Floats]:
-        step = VALUES_AT_ONCE // width
-        for start in range(0, shape[0], step):
-            part = mapped()[start : start + step]
-            if fields:
-                yield _stacked(
-                    [None if unusable.get(n) == _NOT_NUMBERS else part[name] for n, name in enumerate(fields)],
-                    len(part),
-                )
-            else:
-                yield np.array(part, float, order="C")
-
-    return Table(column_names(fields or [], width), _tracked(parts(), shape[0], recording), unusable)
-
-
-def _stacked(columns: list[Any], length: int) -> Floats:
-    values = np.empty((length, len(columns)))
-    for index, column in enumerate(columns):
-        values[:, index] = np.nan if column is None else _numbers(column)
-    return values
+    names = fields or [""] * shape[1]
+    step = max(VALUES_AT_ONCE // len(names), 1)
+    slices = (mapped()[start : start + step] for start in range(0, shape[0], step))
+    return _table(
+        names, ([part[name] for name in fields] if fields else part.T for part in slices), shape[0], recording
+    )
 
 
 def parquet_table(file: BinaryIO, recording: Recording, options: RecordingOptions) -> Table:
@@ -112,31 +115,19 @@ def parquet_table(file: BinaryIO, recording: Recording, options: RecordingOption
     with _parsing(recording):
         reader = parquet.ParquetFile(file.name, buffer_size=1 << 16, pre_buffer=False)
         recording.resources.callback(reader.close)
-        schema = reader.schema_arrow
-        indices = (schema.pandas_metadata or {}).get("index_columns", [])
-    check_width(recording, len(schema))
-    is_a = arrow.types
-    numeric = (is_a.is_integer, is_a.is_floating, is_a.is_boolean, is_a.is_decimal)
-    timely = (is_a.is_timestamp, is_a.is_date, is_a.is_duration)
-    unusable = _unusable(
-        [
-            "f" if any(test(t) for test in numeric) else "M" if any(test(t) for test in timely) else "O"
-            for t in schema.types
-        ]
-    )
-    unusable |= {n: CLOCK for n, name in enumerate(schema.names) if name in indices and n not in unusable}
+        names = reader.schema_arrow.names
+        indices = (reader.schema_arrow.pandas_metadata or {}).get("index_columns", [])
 
-    def column(batch: Any, index: int) -> Any:
-        if unusable.get(index) == _NOT_NUMBERS:
-            return None
-        values = batch.column(index)
-        values = values if is_a.is_temporal(values.type) else values.cast(arrow.float64(), safe=False)
-        return values.to_numpy(zero_copy_only=False)
+    def array(column: Any) -> Any:
+        if arrow.types.is_boolean(column.type) or arrow.types.is_decimal(column.type):
+            column = column.cast(arrow.float64())
+        return column.to_numpy(zero_copy_only=False)
 
-    batches = reader.iter_batches(VALUES_AT_ONCE // max(len(schema), 1), use_threads=False)
-    parts = (_stacked([column(batch, n) for n in range(len(schema))], len(batch)) for batch in batches)
-    names = column_names(schema.names, len(schema))
-    return Table(names, _tracked(parts, reader.metadata.num_rows, recording), unusable)
+    batches = reader.iter_batches(max(VALUES_AT_ONCE // max(len(names), 1), 1), use_threads=False)
+    parts = ([array(column) for column in batch.columns] for batch in batches if len(batch))
+    table = _table(names, parts, reader.metadata.num_rows, recording)
+    table.unusable = {index: CLOCK for index, name in enumerate(names) if name in indices} | table.unusable
+    return table
 
 
 def edf_table(file: BinaryIO, recording: Recording, options: RecordingOptions) -> Table:
@@ -149,7 +140,7 @@ def edf_table(file: BinaryIO, recording: Recording, options: RecordingOptions) -
     def opened() -> Any:  # Anew for each part, as for NPY.
         with warnings.catch_warnings(record=True) as complaints:
             warnings.simplefilter("always")
-            edf = read(os.fspath(file.name))
+            edf = read(file.name)
         if complaints:
             recording.notes["edf"] = " ".join(str(complaints[0].message).split())
         return edf
@@ -179,19 +170,16 @@ def edf_table(file: BinaryIO, recording: Recording, options: RecordingOptions) -
     if len(set(picked)) > 1:
         recording.notes["rates"] = f"faster signals were averaged down to {count / seconds:g} Hz"
 
-    def parts() -> Iterator[Floats]:
+    def parts() -> Iterator[Columns]:
         step = max(4 * VALUES_AT_ONCE // sum(counts), 1)
         for start, stop in itertools.pairwise([*range(0, records, step), records]):
             signals = edf.signals if recording.form.startswith("BDF") else opened().signals
-            length = (stop - start) * count
-            yield _stacked(
-                [
-                    None
-                    if n in unusable
-                    else signal.get_data_slice(start * seconds, stop * seconds).reshape(length, -1).mean(1)
-                    for n, signal in enumerate(signals)
-                ],
-                length,
-            )
+            values = np.full((len(names), (stop - start) * count), np.nan)
+            for index in set(range(len(names))) - set(unusable):
+                samples = signals[index].get_data_slice(start * seconds, stop * seconds)
+                values[index] = samples.reshape(values.shape[1], -1).mean(axis=1)
+            yield values
 
-    return Table(names, _tracked(parts(), records * count, recording), unusable)
+    table = _table(names, parts(), records * count, recording)
+    table.unusable = unusable
+    return table

@@ -10,7 +10,6 @@ from edgewise_device.compiled import kernel
 from edgewise_device.sensors.scanner import Bytes
 from edgewise_shared.arrays import Floats, Ints
 
-
 DAY = 86_400
 _MONTHS = np.array(
     [
@@ -100,12 +99,27 @@ def add_date(data: Bytes, at: int, end: int, fields: Ints, seconds: Floats, row:
         a, b = fields[0], fields[1]
         year_first = _midnight(a, b, fields[2] if dates == 3 else 1) if month_at != 0 else np.nan
         year = fields[2] if dates == 3 else 1972
-        day_first = _midnight(year, b, a) if month_at != 0 else _midnight(b, a, 1) if dates == 2 and b > 31 else np.nan
+        # "Jan-24" may be a month of a year, and takes the place of the reading that cannot be.
+        day_first = _midnight(year, b, a) if month_at != 0 else _midnight(b, a, 1) if dates == 2 else np.nan
         month_first = _midnight(year, a, b) if month_at != 1 else np.nan
     seconds[row, 0] += year_first + clock
     seconds[row, 1] += day_first + clock
     seconds[row, 2] += month_first + clock
     return not (np.isnan(year_first) and np.isnan(day_first) and np.isnan(month_first))
+
+
+def unpacked(numbers: Floats) -> Floats:
+    """Seconds from numbers such as 20240131 or 20240131235959, and NaN from any other."""
+    with np.errstate(all="ignore"):
+        digits = np.floor(np.log10(numbers)) + 1
+        valid = np.isin(digits, (8, 10, 12, 14)) & (numbers % 1 == 0)
+        whole = np.where(valid, numbers * 10 ** (14 - digits), 0).astype(np.int64)
+    year = whole // 10**10
+    month, day, hour, minute, second = (whole // 100**place % 100 for place in range(4, -1, -1))
+    valid &= (year >= 1850) & (year <= 2100) & (month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)
+    valid &= (hour <= 24) & (minute < 60) & (second <= 60)
+    days = (12 * (year - 1970) + month - 1).astype("M8[M]").astype("M8[D]").astype(np.int64) + day - 1
+    return np.where(valid, DAY * days + 3600 * hour + 60 * minute + second, np.nan)
 
 
 class Timeline:
@@ -147,6 +161,6 @@ def _unevenness(readings: Floats, order: int) -> float:
         if np.isnan(readings[row, order]):
             total += 100
         elif row > 1 and abs(step - last_step) > 3600:
-            total += np.log(abs(step - last_step) / 3600)
+            total += np.log1p(abs(step - last_step) / (3600 + min(abs(step), abs(last_step))))
         last_step = step
     return total

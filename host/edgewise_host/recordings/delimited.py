@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from edgewise_device.sensors.clocks import CLOCK
+from edgewise_device.sensors.clocks import CLOCK, COUNTER
 from edgewise_device.sensors.names import column_names
 from edgewise_host.recordings import scanner
 from edgewise_host.recordings.cells import Kind, decimal_marks, read_cell
@@ -35,9 +35,8 @@ def delimited_table(
     rows = reader.rows(chunks)
     first = list(itertools.islice(rows, 1))
     # A column that is blank in the layout's sample may still hold a rare word, such as a logger's event mark.
-    for column in reader.worded - reader.numbered:
-        if layout.kinds[column : column + 1] != [Kind.NUMBER]:
-            reader.set_aside(column, TEXT)
+    for column in (reader.worded & reader.blank) - reader.numbered:
+        reader.set_aside(column, TEXT)
     recording.form = f"columns between {SEPARATORS[layout.separator]}" + ", decimal commas" * (reader.decimal == ",")
     return Table(reader.names, itertools.chain(first, rows), reader.unusable)
 
@@ -51,6 +50,7 @@ class _Reader:
         self.numbered: set[int] = set()
         self._roles = np.full(header.width, scanner.NUMBER)
         self._words: dict[int, Counter[str]] = {}
+        self.blank = {column for column, kind in enumerate(layout.kinds) if kind is Kind.BLANK}
         self._timeline = Timeline()
         self._skipped = SkippedLines(layout, header, recording)
         names = options.names if len(options.names) == header.width else self.names
@@ -97,10 +97,8 @@ class _Reader:
                     with_day, with_time = with_day or has_day, with_time or has_time
             elif not cells and (column >= len(layout.kinds) or (header.cells and header.cells[column:][:1] == [""])):
                 self.set_aside(column, EMPTY)
-        self._refuse_interleaved()
-
-    def _refuse_interleaved(self) -> None:
-        pass
+            elif column == 0 and header.cells[:1] in ([""], ["Unnamed: 0"]) and all(map(str.isdecimal, cells)):
+                self.unusable[column] = COUNTER  # The index that pandas writes, which sorting may have shuffled.
 
     def rows(self, chunks: Iterator[bytes]) -> Iterator[Rows]:
         interrupted = False
@@ -139,14 +137,14 @@ class _Reader:
             spelled = text[start:end].decode()
             kind, value, unit = read_cell(spelled, self.decimal)
             values[row, column] = value
-            if kind is Kind.WORD:
+            if kind is Kind.WORD or (kind is Kind.OTHER and column in self.blank):
                 words.append((row, column, spelled))
             elif kind is Kind.NUMBER and unit in ("", self._units[column]):
                 if self._mark is None and "," in spelled and len(decimal_marks(spelled)) == 2:
                     raise self._doubt(spelled)
             elif kind is not Kind.BLANK:
                 values[row, column] = np.nan
-                bad[row] |= self._wanted[column] or self._roles[0] == scanner.NUMBER and column == 0
+                bad[row] |= self._wanted[column] or (self._roles[0] == scanner.NUMBER and column == 0)
         worded = sorted({row for row, _, _ in words})
         bad[worded] |= np.isnan(values[worded]).all(axis=1) & (scanner.DATE not in self._roles)
         for row, column, spelled in words:

@@ -1,15 +1,20 @@
 """Choosing the line that names the columns, among titles, comments, details and units."""
 
+import itertools
 import re
 from typing import NamedTuple
 
 import numpy as np
 
-from edgewise_device.sensors.clocks import calendar_columns
+from edgewise_device.sensors.clocks import calendar_columns, words
 from edgewise_host.recordings.cells import Kind
-from edgewise_host.recordings.layout import COMMENT, Layout, Row, kind_of, split, trimmed
+from edgewise_host.recordings.layout import COMMENT, Layout, Row, kind_of, line_count, split, trimmed
 from edgewise_host.recordings.options import RecordingOptions
 from edgewise_host.recordings.recording import Recording
+
+_IDENTITY = re.compile(
+    r"(sensor|node|device|station|channel|site|tag|variable|host|mote)( (id|name|no))?|id|name|topic"
+)
 
 
 class Header(NamedTuple):
@@ -51,6 +56,25 @@ def find_header(layout: Layout, lines: list[str], recording: Recording, options:
     )
 
 
+def refuse_interleaved(layout: Layout, header: Header, recording: Recording, options: RecordingOptions) -> None:
+    """In a long table, rows from several sensors take turns. Read as one series, they would be nonsense."""
+    rows = layout.first
+    steps = list(itertools.pairwise(rows))
+    dates = [column for column, kind in enumerate(layout.kinds) if kind is Kind.DATE] or [0]
+    at_once = [(row, after) for row, after in steps if all(row[column] == after[column] for column in dates)]
+    for column, (name, kind) in enumerate(zip(header.cells, layout.kinds, strict=False)):
+        if name in options.drop or not (kind is Kind.WORD or _IDENTITY.fullmatch(words(name))):
+            continue
+        turns = sum(row[column] != after[column] for row, after in steps)
+        shares_time = len(at_once) > len(steps) / 3 and all(row[column] != after[column] for row, after in at_once)
+        few = len({row[column] for row in rows}) <= len(rows) / 2
+        if few and turns > len(steps) / 2 and (shares_time or _IDENTITY.fullmatch(words(name))):
+            raise recording.refusal(
+                f"seems to hold several series in turn, told apart by {name!r}. Pivot it to one column a channel, "
+                "or --drop that column if it is one series."
+            )
+
+
 def _cells(line: str, layout: Layout, needed: int) -> Row:
     cells = split(line, layout.separator)
     if (comment := COMMENT.match(line)) and (cells[0] != "#" or layout.separator == " "):  # "#" alone is a name.
@@ -79,7 +103,7 @@ def _fitted(cells: Row, layout: Layout, needed: int) -> Row | None:
 
 def _numbers_as_names(layout: Layout, lines: list[str], recording: Recording) -> Row:
     """A first row of distinct whole numbers above fractions names the columns, as pandas does by default."""
-    skipped = sum(line.count("\n") + 1 for line in layout.preamble)
+    skipped = line_count(layout.preamble)
     first = split(lines[skipped], layout.separator)
     names = [cell for cell in first if cell]
     below = [row for row in layout.rows if row != first]

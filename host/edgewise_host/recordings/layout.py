@@ -26,6 +26,8 @@ class Layout:
     """Of each column: NUMBER, DATE, BLANK, or else WORD."""
     preamble: list[str]
     """The lines above the data."""
+    first: list[Row]
+    """The first rows of data."""
 
     def column(self, index: int) -> list[str]:
         return [row[index] for row in self.rows if index < len(row)]
@@ -75,7 +77,13 @@ def find_layout(lines: Sequence[str], header_line: int | None) -> Layout | None:
         return None
     preamble = [*lines[: header_line or 0], *_preamble(body, separator, kinds)]
     rows = [row for row in rows if len(row) >= usual and _is_data(row, kinds)]
-    return Layout(separator, rows, _kinds([row[:usual] for row in rows]), preamble) if rows else None
+    below = lines[line_count(preamble) :][:64]
+    first = [row for line in below if len(row := split(line, separator)) >= usual]
+    return Layout(separator, rows, _kinds([row[:usual] for row in rows]), preamble, first) if rows else None
+
+
+def line_count(preamble: Sequence[str]) -> int:
+    return sum(record.count("\n") + 1 for record in preamble)
 
 
 def _score(lines: Sequence[str], separator: str) -> float:

@@ -1,6 +1,6 @@
 """The compiled loop over delimited text. It reads plain numbers and dates, and points out all else."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -43,6 +43,12 @@ def scan(text: bytes, separator: str, decimal: str, roles: Ints, fewest: int) ->
         rows, odd_cells, at = _scan(data, at, ord(separator), ord(decimal), roles, fewest, fields, *batch)
         values, dates, starts, misshapen, _ = batch
         yield Batch(values[:rows], dates[:rows], starts[:rows], misshapen[:rows], odd[:odd_cells])
+
+
+def read_dates(texts: Iterable[object]) -> Floats:
+    """The three readings of each date, for formats that hold dates as text."""
+    lines = "".join(f"{' '.join(str(text).split())}\t0\n" for text in texts)
+    return np.concatenate([batch.dates for batch in scan(lines.encode(), "\t", ".", np.array([DATE, SKIP]), 1)])
 
 
 @kernel

@@ -4,7 +4,7 @@ import numpy as np
 
 from edgewise_host.recordings.cells import Kind
 from edgewise_host.recordings.header import Header
-from edgewise_host.recordings.layout import COMMENT, Layout, kind_of, split, trimmed
+from edgewise_host.recordings.layout import COMMENT, Layout, kind_of, line_count, split, trimmed
 from edgewise_host.recordings.recording import Recording, counted
 from edgewise_shared.arrays import Flags, Ints
 
@@ -15,10 +15,11 @@ _LONGEST_RUN = 50
 class SkippedLines:
     def __init__(self, layout: Layout, header: Header, recording: Recording) -> None:
         self._separator, self._recording = layout.separator, recording
-        self._names = trimmed(header.cells)
+        self._names = trimmed([name.lower() for name in header.cells])
         self._preamble = {line.strip() for line in layout.preamble}
+        self._usual_numbers = layout.kinds.count(Kind.NUMBER)
         self._text = b""
-        self._lines_before = sum(line.count("\n") + 1 for line in layout.preamble)
+        self._lines_before = line_count(layout.preamble)
         self._rows = self._run = self._last_damaged = 0
         self._counts = {"damaged": 0, "text": 0}
         self._examples: dict[str, str] = {}
@@ -51,18 +52,18 @@ class SkippedLines:
         line = self._text[start : self._text.index(b"\n", start)].decode()
         if line.strip() in self._preamble:  # The logger has started again.
             return True
-        cells = trimmed(split(line, self._separator))
-        kinds = [kind_of(cell) for cell in cells[:100]]
-        numeric = Kind.NUMBER in kinds or Kind.DATE in kinds
-        if not numeric and cells != self._names and self._names_other_columns(cells):
+        cells = trimmed(split(line.lower().lstrip("\ufeff"), self._separator))
+        numbers = sum(kind_of(cell) is Kind.NUMBER for cell in cells)
+        if not numbers and cells != self._names and self._names_other_columns(cells):
             raise self._recording.refusal(f"has other columns from {self._quote(start, line)}. Split the file there.")
-        prose = COMMENT.match(line) or not numeric or kinds.count(Kind.WORD) > len(kinds) / 2
+        wordy = sum(map(str.isalpha, line[:1000])) > sum(map(str.isdigit, line[:1000]))
+        prose = COMMENT.match(line) or cells == self._names or (wordy and numbers <= self._usual_numbers / 2)
         what = "text" if prose else "damaged"
         self._counts[what] += 1
         if what not in self._examples:
             self._examples[what] = self._quote(start, line)
         if prose:
-            return cells == self._names or kinds == [Kind.OTHER] and line[0] in "+-.0123456789"
+            return cells == self._names
         self._run = self._run + 1 if rows_before == self._last_damaged else 1
         self._last_damaged = rows_before
         if self._run == 1:

@@ -9,8 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from edgewise_device.sensors.blocks import BlockBuilder
-from edgewise_device.sensors.clocks import CALENDAR, CLOCK, COUNTER, WINDOW, calendar_columns, find_clocks
+from edgewise_device.sensors.clocks import CALENDAR, CLOCK, COUNTER, WINDOW, calendar_columns, find_clocks, words
 from edgewise_device.sensors.gaps import GapFinder
+from edgewise_host.recordings.dates import unpacked
 from edgewise_host.recordings.options import RecordingOptions
 from edgewise_host.recordings.recording import MAX_COLUMNS, Recording, counted
 from edgewise_shared.arrays import Floats
@@ -19,6 +20,7 @@ from edgewise_shared.samples import Block
 VALUES_AT_ONCE = 1 << 18
 TEXT, EMPTY = "text", "empty"
 
+_TIME = ("t", "ts", "t s", "t ms", "s", "ms", "sec", "seconds")
 _LONG_PAUSE = 20  # Samples. A time stamp taken on arrival can lag by fewer with none lost.
 
 
@@ -45,16 +47,22 @@ def check_width(recording: Recording, columns: int) -> None:
 def read_table(table: Table, recording: Recording, options: RecordingOptions) -> None:
     """Fill in `recording`, after a look at the first rows."""
     names = options.names if len(options.names) == len(table.names) else table.names
-    dates = [column for column, why in table.unusable.items() if why == CLOCK]
     first, rows = _peek(table.rows)
     if len(first) == 0:
         raise recording.refusal("has no rows of data. Check that the export is complete.")
+    if packed := _packed_dates(names, first, options):
+        table.unusable |= dict.fromkeys(packed, CLOCK)
+        first, rows = _peek(_unpacking(rows, packed))
+    dates = [column for column, why in table.unusable.items() if why == CLOCK]
     if options.use_time and _runs_backwards(names, first, dates, recording):
         recording.notes["order"] = "the newest row comes first, so the rows were read from last to first"
         first, rows = _peek(_reversed(rows, len(names)))
 
     clocks = {column: why for column, why in find_clocks(names, first).items() if names[column] not in options.pick}
     clocks |= dict.fromkeys(dates, CLOCK)
+    for column, why in find_clocks(names, first[::-1]).items():  # Row numbers from before the rows were turned round.
+        if why == COUNTER and column not in clocks and names[column] not in options.pick:
+            table.unusable.setdefault(column, COUNTER)
     if dates and options.use_time:
         measured = [column for column in range(len(names)) if column not in clocks | table.unusable]
         first, rows = _peek(_without_event_rows(rows, measured, recording))
@@ -84,20 +92,38 @@ def _peek(rows: Iterator[Rows]) -> tuple[Floats, Iterator[Rows]]:
     return first, itertools.chain(taken, rows)
 
 
+def _packed_dates(names: tuple[str, ...], first: Floats, options: RecordingOptions) -> list[int]:
+    """The columns of numbers such as 20240131, which would seem to leap at the end of each month."""
+    steps = np.diff(first, axis=0)
+    ordered = ((steps >= 0).all(axis=0) | (steps <= 0).all(axis=0)) & (first[0] > 1e7)
+    return [
+        column
+        for column in np.flatnonzero(ordered).tolist()
+        if names[column] not in options.pick
+        and (steps[:, column].any() or find_clocks(names[column : column + 1], np.zeros((2, 1))))
+        and np.isfinite(unpacked(first[:, column])).all()
+    ]
+
+
+def _unpacking(rows: Iterator[Rows], columns: list[int]) -> Iterator[Rows]:
+    for part in rows:
+        part.values[:, columns] = unpacked(part.values[:, columns])
+        yield part
+
+
 def _runs_backwards(names: tuple[str, ...], first: Floats, dates: list[int], recording: Recording) -> bool:
     """Reading such a file from the top would turn every arrow round."""
-    calendar = list(calendar_columns(names, first[::-1]).items())
-    # Of plain numbers only those named as times count: a falling level is no clock.
-    named = [
-        column for column in find_clocks(names, np.zeros((2, len(names)))) if column not in dict(calendar).values()
-    ]
     if dates:
-        steps = np.diff(first[:, dates[0]])
-    elif calendar:
-        order = [dict(calendar)[part] for part in CALENDAR if part in dict(calendar)]
-        steps = np.diff(first[:, order] @ 100.0 ** -np.arange(len(order)))
-    else:
-        steps = np.diff(first[:, named[0]]) if named else np.empty(0)
+        steps = max(np.diff(first[:, dates], axis=0).T, key=np.count_nonzero)
+    elif calendar := calendar_columns(names, first[::-1]):
+        order = [calendar[part] for part in CALENDAR if part in calendar]
+        steps = np.diff(first[:, order] @ 100.0 ** np.arange(len(order))[::-1])
+    else:  # A level can fall evenly too, so a plain number must be called a time, or be as large as Unix time.
+        forwards, named = find_clocks(names, first), find_clocks(names, np.zeros((2, len(names))))
+        return CLOCK not in forwards.values() and any(
+            column not in forwards and (column in named or words(names[column]) in _TIME or first[0, column] > 9e8)
+            for column in find_clocks(names, first[::-1])
+        )
     falls, rises = np.count_nonzero(steps < 0), np.count_nonzero(steps > 0)
     if dates and min(falls, rises) > max(2, (falls + rises) / 5):
         raise recording.refusal("is not in order of time. Sort it, or give --ignore-time to take the rows as they are.")

@@ -9,7 +9,7 @@ from edgewise_device.sensors import frames
 from edgewise_device.sensors.decoder import StreamDecoder
 from edgewise_device.sensors.lines import parse_line
 from edgewise_host.recordings.delimited import delimited_table
-from edgewise_host.recordings.header import find_header
+from edgewise_host.recordings.header import find_header, refuse_interleaved
 from edgewise_host.recordings.layout import Layout, find_layout, is_hexadecimal, sample, split
 from edgewise_host.recordings.options import RecordingOptions
 from edgewise_host.recordings.recording import Recording, counted
@@ -44,6 +44,7 @@ def read_text(pieces: Iterator[bytes], encoding: str, recording: Recording, opti
         return _read_capture(itertools.chain([head], chunks), recording, options)
 
     header = find_header(layout, lines, recording, options)
+    refuse_interleaved(layout, header, recording, options)
     above = sum(len(line.encode()) + 1 for line in layout.preamble)
     table = delimited_table(itertools.chain([head[above:]], chunks), layout, header, recording, options)
     if not header.cells and any(map(str.strip, layout.preamble)):
@@ -61,19 +62,20 @@ def _whole_lines(pieces: Iterator[bytes], encoding: str, recording: Recording) -
     except LookupError:
         raise SettingError(f"No text encoding is named {encoding!r}. Try utf-8, cp1252 or utf-16.") from None
     rest = b""
-    for piece in pieces:
-        rest += decoder.decode(piece).encode(errors="replace")
+    for piece, following in itertools.pairwise(itertools.chain(pieces, [b""])):
+        rest += decoder.decode(piece, final=not following).encode(errors="replace")
         end = rest.rfind(b"\n") + 1
-        opening = rest.rfind(b'"', max(end - 4096, 0), end)
-        if opening > 0 and rest.count(b'"', line := rest.rfind(b"\n", 0, opening) + 1, end) % 2:
-            end = line
         if len(rest) - end > MAX_LINE_BYTES:
             raise recording.refusal(f"has a line of over {MAX_LINE_BYTES >> 20} MB. Is each line one sample?")
+        quote = rest.rfind(b'"', max(end - 4096, 0), end)
+        if not following:
+            rest += b"\n"
+            end = len(rest)
+        elif quote > 0 and rest.count(b'"', line := rest.rfind(b"\n", 0, quote) + 1, end) % 2:
+            end = line
         if end:
             yield rest[:end]
             rest = rest[end:]
-    if rest := rest + decoder.decode(b"", final=True).encode(errors="replace"):
-        yield rest + b"\n"
 
 
 def _is_capture(lines: list[str], layout: Layout) -> bool:

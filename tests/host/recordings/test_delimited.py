@@ -1,0 +1,249 @@
+"""However a table was saved, it gives the values that went into it, or a refusal that names the cause."""
+
+import gzip
+import io
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_array_equal
+
+from edgewise_shared.errors import EdgewiseError
+from support.recordings import read
+
+NAMES = ("pump", "flow", "level")
+VALUES = (np.random.default_rng(0).normal(size=(90, 3)) * (300, 2, 40) + (1100, 0, 50)).round(2)
+EXAMPLES = settings(derandomize=True, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck))
+
+
+def rows(separator=",", cell="{:.2f}".format, start="", end="\n", values=VALUES):
+    return "".join(start.format(n) + separator.join(map(cell, row)) + end for n, row in enumerate(values))
+
+
+def inserted(text, at, line):
+    lines = text.splitlines(keepends=True)
+    return "".join([*lines[:at], line, *lines[at:]])
+
+
+def german(value):
+    return f"{value:,.2f}".translate(str.maketrans(",.", ".,"))
+
+
+HEADER = "pump,flow,level\n"
+CLEAN = HEADER + rows()
+SAVED = {
+    "clean": CLEAN,
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "no last line end": CLEAN.strip(),
+    "bom": "\ufeff" + CLEAN,
+    "utf-16": CLEAN.replace(",", "\t").encode("utf-16"),
+    "gzip": gzip.compress(CLEAN.encode()),
+    "tabs": CLEAN.replace(",", "\t"),
+    "bars": CLEAN.replace(",", " | "),
+    "comma and tab": CLEAN.replace(",", ",\t"),
+    "padded": "  pump  flow  level\n" + rows(" ", "{:10.2f}".format),
+    "trailing separator": CLEAN.replace("\n", ",\n"),
+    "trailing separator in rows only": HEADER + rows(end=",\n"),
+    "quoted": '"pump","flow","level"\n' + rows(cell='"{:.2f}"'.format),
+    "exponents": HEADER + rows(cell="{:.18e}".format),
+    "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "decimal commas between spaces": CLEAN.replace(",", " ").replace(".", ","),
+    "quoted decimal commas": HEADER + rows(cell=lambda value: f'"{value:.2f}"'.replace(".", ",")),
+    "thousands points": "pump;flow;level\n" + rows(";", german),
+    "thousands commas": HEADER + rows(cell='"{:,.2f}"'.format),
+    "thousands spaces": "pump;flow;level\n" + rows(";", lambda value: german(value).replace(".", "\u202f")),
+    "minus signs": CLEAN.replace("-", "\u2212"),
+    "negatives in brackets": re.sub(r"-([\d.]+)", r"(\1)", CLEAN),
+    "units in cells": HEADER + rows(cell="{:.2f} °C".format),
+    "title": "Boiler 2, night run, draft\n\n" + CLEAN,
+    "padded details": "Boiler 2,,\nRate,250,\nGain,1,2\n,,\n" + CLEAN,
+    "details that are numbers": "1,2,3\n" + CLEAN,
+    "long preamble": "".join(f"# setting {n} = {n}\n" for n in range(400)) + CLEAN,
+    "units row": HEADER + "rpm,l/s,cm\n" + rows(),
+    "units row with digits": HEADER + "1/min,m3/s,%\n" + rows(),
+    "group row": "Inlet,,Tank\n" + CLEAN,
+    "commented header": "# made by a script\n# " + CLEAN,
+    "separator hint": "sep=;\n" + CLEAN.replace(",", ";"),
+    "name over two lines": CLEAN.replace("flow", '"flow\n"'),
+    "empty rows": inserted(inserted(CLEAN, 9, ",,\n"), 1, "\n  \n") + ",,\n\n",
+    "comment among rows": inserted(CLEAN, 9, "# valve 3, 4 checked\n"),
+    "log line among rows": inserted(CLEAN, 9, "Relay open\n"),
+    "padding after a power cut": CLEAN + "\0" * 300,
+    "totals": "label," + HEADER + rows(start="run A,") + "\nTotal,1,2,3\nMean,4,5,6",
+    "row numbers": "," + HEADER + rows(start="{},"),
+    "shuffled row numbers": ","
+    + HEADER
+    + "".join(f"{n * 37 % 90},{row}" for n, row in enumerate(rows().splitlines(True))),
+    "row labels with no name": HEADER + rows(start='"r{}",'),
+    "remarks left off": "pump,flow,level,remark\n" + rows(),
+    "remarks in quotes": "remark," + HEADER + rows(start='"one, ""two""\nthree",'),
+    "a text column like labels": "pump,flow,level,state\n" + rows(end=",mode=3\n"),
+    "a hexadecimal column": "pump,flow,level,crc\n" + rows(end=",3FA2\n"),
+}
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_every_way_of_saving_gives_the_same_samples(tmp_path, form):
+    recording = read(tmp_path / "table", SAVED[form])
+    assert recording.channels == NAMES
+    assert_array_equal(recording.values, VALUES)
+    assert recording.cuts == []
+
+
+@pytest.mark.parametrize(
+    "word", ["", "nan", "NAN", '"NAN"', "-inf", "ovf", "-", "#N/A", "#DIV/0!", "n/a", "1e999", "OFFLINE"]
+)
+def test_a_cell_with_no_value_costs_only_that_value(tmp_path, word):
+    expected = VALUES.copy()
+    expected[[0, 40], [1, 0]] = np.nan
+    recording = read(tmp_path / "table", HEADER + rows(values=expected).replace("nan", word))
+    assert recording.channels == NAMES
+    assert_array_equal(recording.values, expected)
+    assert ("OFFLINE" in recording.summary()) == (word == "OFFLINE")
+
+
+@pytest.mark.parametrize(
+    "line", ["1.5,2", "1,2,3,4", "1.5.2,3,4", "1,2_0,3", "1,2 kV,3", "1,\x002,3", '"1,2,3', "12.5"]
+)
+def test_a_damaged_line_is_a_gap_and_is_reported(tmp_path, line):
+    recording = read(tmp_path / "table", inserted(CLEAN, 11, line + "\n"))
+    assert_array_equal(recording.values, VALUES)
+    assert recording.cuts == [(10, 0)]
+    assert "line 12" in recording.summary()
+
+
+def test_a_repeated_header_is_a_gap(tmp_path):
+    recording = read(tmp_path / "table", CLEAN + CLEAN.upper())
+    assert_array_equal(recording.values, np.tile(VALUES, (2, 1)))
+    assert recording.cuts == [(90, 0)]
+
+
+REFUSED = {
+    "is empty": "\n \n",
+    "no rows of numbers": HEADER,
+    "only one channel": "level\n" + rows(values=VALUES[:, :1]),
+    "--decimal": "a;b\n" + "987;12\n1,234;15\n1,102;11\n" * 9,
+    "semicolons": CLEAN.replace(".", ","),
+    "other columns from line 92": CLEAN + "flow,pump,level\n" + rows(),
+    "changes its layout at line 902": HEADER + rows() * 10 + rows(values=VALUES[:, :2]),
+    "many lines that do not fit.*<0.5": HEADER + "1.5,2.5,<0.5\n1.2,2.7,3.5\n1.1,2.2,3.6\n" * 30,
+    "several series in turn.*'where'": "time,where,a,b\n"
+    + "".join(f"10:00:{n // 2:02},{'NS'[n % 2]},{a},{b}\n" for n, (a, b, _) in enumerate(VALUES)),
+    "several series in turn.*'Node ID'": "Node ID,a,b\n" + "7,1.5,2\n9,8.5,3\n" * 20,
+    "limit is 10,000": ("1.5," * 10_001 + "\n") * 3,
+    "line of over 4 MB": "1" * 6_000_000,
+    "workbook": b"PK\x03\x04" + bytes(50),
+    "Cannot read": gzip.compress(CLEAN.encode())[:-30],
+}
+
+
+@pytest.mark.parametrize("cause", REFUSED)
+def test_refusals_name_the_cause(tmp_path, cause):
+    with pytest.raises(EdgewiseError, match=cause):
+        read(tmp_path / "table", REFUSED[cause])
+
+
+def test_the_decimal_option_settles_the_doubt(tmp_path):
+    assert read(tmp_path / "table", REFUSED["--decimal"], decimal="comma").values[1, 0] == 1.234
+    assert read(tmp_path / "table", decimal="point").values[1, 0] == 1234
+
+
+def test_a_doubt_far_down_the_file_is_no_guess(tmp_path):
+    with pytest.raises(EdgewiseError, match="'1,234'"):
+        read(tmp_path / "table", "a\tb\n" + "987\t12\n5\t7\n" * 100_000 + "1,234\t15\n")
+
+
+def test_dropping_a_column_forgives_what_is_in_it(tmp_path):
+    recording = read(tmp_path / "table", REFUSED["many lines that do not fit.*<0.5"], drop=("level",))
+    assert recording.values.shape == (90, 2)
+
+
+def test_picking_naming_and_failure_codes(tmp_path):
+    code = VALUES[3, 2]
+    recording = read(tmp_path / "table", rows(), names=("a", "b", "c"), pick=("a", "c"), failure_codes=(code,))
+    assert (recording.channels, recording.set_aside) == (("a", "c"), {"b": "not picked"})
+    assert_array_equal(recording.values, np.where(code == VALUES, np.nan, VALUES)[:, [0, 2]])
+    with pytest.raises(EdgewiseError, match=r"no column 'pmp'.*pump, flow, level"):
+        read(tmp_path / "table", CLEAN, pick=("pmp", "flow"))
+
+
+def test_numbers_as_names(tmp_path):
+    recording = read(tmp_path / "table", pd.DataFrame(VALUES).to_csv())
+    assert recording.channels == ("0", "1", "2")
+    assert_array_equal(recording.values, VALUES)
+    assert len(read(tmp_path / "table", "101,102,103\n" + rows()).values) == 90
+    assert len(read(tmp_path / "table", header_line=0).values) == 91
+
+
+def test_the_header_line_can_be_given(tmp_path):
+    assert read(tmp_path / "table", SAVED["units row"], header_line=2).channels == ("rpm", "l/s", "cm")
+    assert_array_equal(read(tmp_path / "table", header_line=1).values, VALUES)
+
+
+def test_other_encodings(tmp_path):
+    assert "--encoding" in read(tmp_path / "table", CLEAN.replace("flow", "°C").encode("cp1252")).summary()
+    assert read(tmp_path / "table", encoding="cp1252").channels == ("pump", "°C", "level")
+    with pytest.raises(EdgewiseError, match="No text encoding"):
+        read(tmp_path / "table", encoding="zip")
+
+
+def test_switches_are_channels(tmp_path):
+    recording = read(tmp_path / "table", "a,pump\n" + "1.5,ON\n2.5,off\n0.5,OFF\n" * 9)
+    assert recording.values[:3, 1].tolist() == [1, 0, 0]
+
+
+def test_odd_measurements_stay_channels(tmp_path):
+    rng = np.random.default_rng(1)
+    noise = rng.normal(size=(500, 3))
+    columns = [
+        noise[:, 0].cumsum(),
+        np.arange(500) + 2 * noise[:, 1],
+        np.full(500, 7),
+        np.full(500, np.nan),
+        noise[:, 2],
+    ]
+    recording = read(tmp_path / "table", "c0,c1,c2,c3,c4\n" + rows(cell=str, values=np.transpose(columns)))
+    assert_array_equal(recording.values.T, columns)
+
+
+def test_a_long_file_streams_exactly(tmp_path):
+    values = np.random.default_rng(2).normal(size=(60_000, 3))
+    text = "note," + HEADER + rows(cell=str, start='"a\nb",', end="\r\n", values=values)
+    recording = read(tmp_path / "table", inserted(text, 100_001, "x,1\n"))
+    assert_array_equal(recording.values, values)
+    assert recording.cuts == [(50_000, 0)]
+    assert "line 100,002" in recording.summary()
+
+
+def test_thousands_of_columns(tmp_path):
+    values = np.random.default_rng(3).normal(size=(30, 3000)).round(3)
+    assert_array_equal(read(tmp_path / "table", rows(cell=str, values=values)).values, values)
+
+
+@EXAMPLES
+@given(
+    st.lists(st.tuples(*[st.floats(allow_infinity=False)] * 2), min_size=1, max_size=30),
+    st.sampled_from([(",", "."), (";", ","), ("\t", "."), ("\t", ",")]),
+    st.sampled_from([0, 1, 2]),
+)
+def test_what_pandas_writes_is_read_exactly(tmp_path, extra, marks, quoting):
+    frame = pd.DataFrame(np.vstack([VALUES, np.insert(extra, 0, 0.5, axis=1)]), columns=NAMES)
+    text = io.StringIO()
+    frame.to_csv(text, sep=marks[0], decimal=marks[1], quoting=quoting)
+    assert_array_equal(read(tmp_path / "table", text.getvalue()).values, frame)
+
+
+@settings(EXAMPLES, max_examples=200)
+@given(st.sampled_from(["", HEADER, CLEAN]), st.lists(st.sampled_from([*'019.,;:-e"# \t\n\n\0é', "2026-01-02", "nan"])))
+def test_any_text_is_read_or_refused(tmp_path, start, pieces):
+    try:
+        recording = read(tmp_path / "table", start + "".join(pieces))
+    except EdgewiseError as error:
+        assert str(error).startswith(str(tmp_path))
+    else:
+        assert recording.values.shape == (recording.samples, len(recording.channels))
+        assert not np.isinf(recording.values).any()

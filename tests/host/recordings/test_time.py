@@ -1,0 +1,143 @@
+"""Times are never channels. They give the order of the rows, and the gaps."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal
+
+from edgewise_shared.errors import EdgewiseError
+from support.recordings import read
+
+VALUES = np.random.default_rng(0).normal(size=(200, 2)).round(3)
+# Over noon, midnight and the end of a month, with three samples lost.
+TIMES = pd.date_range("2024-01-31 09:00", periods=203, freq="10min").delete([120, 121, 122])
+
+
+def table(stamps, header="time", separator=",", values=VALUES):
+    lines = [(header, "a", "b"), *((stamp, *row) for stamp, row in zip(stamps, values, strict=True))]
+    return "".join(separator.join(map(str, line)) + "\n" for line in lines)
+
+
+def check(recording):
+    assert recording.channels == ("a", "b")
+    assert_array_equal(recording.values, VALUES)
+    assert recording.cuts == [(120, 3)]
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "%Y-%m-%d %H:%M:%S",
+        "%Y-%m-%dT%H:%M:%S.%fZ",
+        "%Y-%m-%d %H:%M:%S+05:30",
+        "%Y-%m-%d %H:%M:%S UTC",
+        "%Y/%m/%d %H:%M",
+        "%y-%m-%d %H:%M",
+        "%d/%m/%Y %H:%M",
+        "%d.%m.%y %H:%M:%S",
+        "%m/%d/%y %I:%M:%S %p",
+        "%d-%b-%Y %H:%M:%S",
+        '"%B %d, %Y %I:%M %p"',
+        "%a %b %d %H:%M:%S %Y",
+        "%b %d %H:%M:%S",
+        "%Y%m%dT%H%M%S",
+        "%Y-%m-%d_%H-%M-%S",
+        '"%Y-%m-%d %H:%M:%S,125"',
+        "%H:%M:%S",
+        "%I:%M %p",
+        "%Y%m%d%H%M%S",
+    ],
+)
+def test_dates_however_spelled(tmp_path, form):
+    check(read(tmp_path / "table", table(TIMES.strftime(form))))
+
+
+@pytest.mark.parametrize(
+    ("header", "form", "separator"),
+    [
+        ("Date;Time", "%d.%m.%Y;%H:%M:%S", ";"),
+        ("Time,Date", "%H:%M,%m/%d/%Y", ","),
+        ("stamp", "%Y-%m-%d %H:%M:%S", " "),
+        ("year,month,day,hour,minute", "%Y,%m,%d,%H,%M", ","),
+    ],
+)
+def test_dates_over_several_columns(tmp_path, header, form, separator):
+    check(read(tmp_path / "table", table(TIMES.strftime(form), header, separator)))
+
+
+SECONDS = (TIMES - pd.Timestamp("1970")).total_seconds()
+
+
+@pytest.mark.parametrize("stamps", [SECONDS, (1000 * SECONDS).astype(int), SECONDS / 86400 + 25569, TIMES])
+def test_either_order_of_rows(tmp_path, stamps):
+    check(read(tmp_path / "table", table(stamps)))
+    check(read(tmp_path / "table", table(stamps[::-1], values=VALUES[::-1])))
+
+
+def test_newest_first_under_a_short_name_and_a_row_number(tmp_path):
+    stamps = [f"{n},{seconds}" for n, seconds in enumerate(SECONDS[::-1])]
+    check(read(tmp_path / "table", table(stamps, "row,ts", values=VALUES[::-1])))
+
+
+def test_a_row_number_does_not_hide_a_gap(tmp_path):
+    check(read(tmp_path / "table", pd.DataFrame({"time": TIMES, "a": VALUES[:, 0], "b": VALUES[:, 1]}).to_csv()))
+
+
+def test_nor_a_pause_in_coarse_times(tmp_path):
+    stamps = [f"{n},10:{n // 150:02}:{n // 5:02}" for n in range(200)]
+    assert [row for row, _ in read(tmp_path / "table", table(stamps, "record,time")).cuts] == [150]
+
+
+def test_a_change_of_zone_is_no_gap(tmp_path):
+    times = pd.date_range("2024-10-26 22:00", periods=200, freq="5min", tz="Europe/Berlin")
+    assert read(tmp_path / "table", table(times)).cuts == []
+
+
+@pytest.mark.parametrize(
+    ("form", "step"),
+    [
+        ("%d/%m/%Y", "D"),
+        ("%m/%d/%Y", "D"),
+        ("%d/%m/%Y", "MS"),
+        ("%Y-%m", "MS"),
+        ("%b %Y", "MS"),
+        ("%b-%y", "MS"),
+        ("%Y%m%d", "D"),
+    ],
+)
+def test_days_and_months(tmp_path, form, step):
+    times = pd.date_range("2001-01-01", periods=203, freq=step).delete([120, 121, 122])
+    check(read(tmp_path / "table", table(times.strftime(form))))
+
+
+@pytest.mark.parametrize("form", ["%d/%m/%y %H:%M:%S", "%m/%d/%y %H:%M:%S", "%H:%M:%S"])
+def test_the_order_of_day_and_month_may_show_only_late(tmp_path, form):
+    times = pd.date_range("2024-02-03", periods=100_000, freq="s").delete(95_000)
+    recording = read(tmp_path / "table", table(times.strftime(form), values=np.resize(VALUES, (99_999, 2))))
+    assert recording.cuts == [(95_000, 1)]
+
+
+def test_event_rows_between_samples_are_no_samples(tmp_path):
+    lines = [f"{stamp},{a},{b}," for stamp, (a, b) in zip(TIMES, VALUES, strict=True)]
+    lines.insert(1, "2024-01-31 09:04:00,,,Logged")
+    recording = read(
+        tmp_path / "table", "#,time,a,b,Opened\n" + "\n".join(f"{n},{line}" for n, line in enumerate(lines))
+    )
+    check(recording)
+    assert recording.set_aside == {"#": "a counter", "time": "a clock", "Opened": "text"}
+
+
+def test_a_total_without_a_label_is_no_sample(tmp_path):
+    check(read(tmp_path / "table", table(TIMES) + ",55.5,66.6\n"))
+
+
+def test_a_missing_date_keeps_its_row(tmp_path):
+    check(read(tmp_path / "table", table(TIMES).replace(str(TIMES[30]), "")))
+
+
+def test_shuffled_rows_are_refused_unless_time_is_ignored(tmp_path):
+    with pytest.raises(EdgewiseError, match=r"not in order of time.*--ignore-time"):
+        read(tmp_path / "table", table(TIMES[np.random.default_rng(0).permutation(200)]))
+    recording = read(tmp_path / "table", use_time=False)
+    assert_array_equal(recording.values, VALUES)
+    assert recording.cuts == []
