@@ -15,7 +15,7 @@ _FORMULA = re.compile(r"""(^|;)(?=[\s"]*[-=+@])""")
 
 
 @functools.lru_cache(maxsize=4096)
-def _cell(text: str | None) -> str:
+def cell(text: str | None) -> str:
     """Outside text as a quoted cell, with an apostrophe before anything that a spreadsheet would run."""
     return '"' + _FORMULA.sub(r"\1'", printable(text)).replace('"', '""') + '"' if text else ""
 
@@ -26,7 +26,7 @@ def write_links(file: BinaryIO, graphs: Iterable[DatedGraph]) -> None:
     for sample, time, graph in graphs:
         when = f"{sample},{iso_time(time)}"
         rows = [
-            f"{when},{_cell(link.source)},{_cell(link.target)},{link.kind},{link.directed},{link.lag},"
+            f"{when},{cell(link.source)},{cell(link.target)},{link.kind},{link.directed},{link.lag},"
             f"{link.strength:.6g}\n"
             for link in graph.links
         ]
@@ -36,5 +36,5 @@ def write_links(file: BinaryIO, graphs: Iterable[DatedGraph]) -> None:
 def write_events(file: BinaryIO, events: Iterable[Event]) -> None:
     file.write(codecs.BOM_UTF8 + b"sample,time,type,source,target,channel,detail\n")
     for event in events:
-        texts = ",".join(map(_cell, (event.source, event.target, event.channel, event.detail)))
+        texts = ",".join(map(cell, (event.source, event.target, event.channel, event.detail)))
         file.write(f"{event.sample},{iso_time(event.time)},{event.type},{texts}\n".encode())

@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 import pydot
 import pytest
-from support.archives import AWKWARD_NAMES, START, WINDOW, Rig
-from support.programs import edgewise, needs
 
 from edgewise_host.export.write import export
 from edgewise_host.period import Period
 from edgewise_shared.errors import EdgewiseError
 from edgewise_shared.text import printable
+from support.archives import AWKWARD_NAMES, START, WINDOW, Rig
+from support.programs import edgewise, needs
 
 NAMES = ("pump", "flow", "level", "alone?")
 LATEST = [("flow", "level", 2, 0.25), ("level", "alone?", 3, pytest.approx(1 / 6, 1e-5)), ("pump", "alone?", 0, 0.3)]

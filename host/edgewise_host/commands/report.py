@@ -1,0 +1,45 @@
+"""`edgewise report`"""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from edgewise_device.estimator.options import estimator_options
+from edgewise_host.output import output_file
+from edgewise_host.period import Period, period_options
+from edgewise_host.recordings import RecordingOptions, recording_options
+from edgewise_shared.text import printable
+
+
+@click.command("report")
+@click.argument("source", metavar="ARCHIVE|FILE", type=click.Path(path_type=Path, allow_dash=True))
+@click.option("--out", required=True, metavar="FILE.html", type=click.Path(path_type=Path), help="Where to write it.")
+@click.option("--device", help="Only this device of an archive, by name or identity.")
+@period_options
+@recording_options
+@estimator_options
+def command(
+    source: Path,
+    out: Path,
+    device: str | None,
+    since: float,
+    until: float,
+    recording: RecordingOptions,
+    estimator: dict[str, Any],
+) -> None:
+    """Write one HTML file that shows graphs, events and health over time.
+
+    It opens in any browser, with no network. The options from --pick on apply to a recording, as for infer.
+
+    \b
+    Example:
+      edgewise report plant.db --out plant.html
+      edgewise report run.csv --memory 1000 --out run.html
+    """
+    from edgewise_host.report.make import make_report
+    from edgewise_shared.store.folder import STORE
+
+    with output_file(out, [source, source / STORE]) as file:
+        file.write(make_report(source, device=device, period=Period(since, until), recording=recording, **estimator))
+    click.echo(f"Wrote {printable(str(out))}. Open it in a browser.", err=True)

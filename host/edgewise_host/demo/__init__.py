@@ -1,0 +1,1 @@
+"""The whole path, from an emulated sensor to a report, with no hardware."""
