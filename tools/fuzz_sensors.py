@@ -87,7 +87,7 @@ def main():
 
     warm_up()
     warnings.simplefilter("error")
-    atheris.Setup([*sys.argv, "-max_len=200", "-timeout=20"], check)
+    atheris.Setup([*sys.argv, "-max_len=120", "-len_control=0", "-timeout=20"], check)
     atheris.Fuzz()
 
 

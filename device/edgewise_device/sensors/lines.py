@@ -41,7 +41,7 @@ class Line(NamedTuple):
 
 
 _LETTER = r"A-Za-z_\x80-\xff"
-_NUMBER = r"[-+]?(?:\d+(?:{point}\d+)?|{point}\d+)(?:[eE][-+]?\d+)?"
+_NUMBER = r"[-+]?(?:\d{{1,64}}+(?:{point}\d{{1,64}}+)?|{point}\d{{1,64}}+)(?:[eE][-+]?\d{{1,4}}+)?"
 _MISSING = r"(?i:[-+]?(?:nan|infinity|inf|ovf)|null|none|n/?a)|-+"
 _UNIT = rf"[{_LETTER}%*][{_LETTER}%]*(?:/[{_LETTER}]+\^?\d?)?"
 _COMMON_UNIT = r"(?:\*|\xc2?\xb0|deg)?[CF]|%(?:RH)?|[mk]?(?:V|A|W|Wh|g|m)|[hk]?Pa|m?bar|pp[mb]|lu?x|cm|rpm|Hz|m?s|dBm?"
@@ -67,6 +67,7 @@ _BETWEEN = {
     " ": re.compile(rf"(?:{_STAMP})(?![^ ])|[^ ]+", re.ASCII),
     "": re.compile(rf"(?:{_STAMP})(?![^ \t,;])|[^ \t,;]+", re.ASCII),
 }
+_LONG_BLANK = re.compile(r"(?<![ \t])[ \t]{600}")  # The patterns below would take quadratic time over it.
 _BRACKETED = re.compile(r" *(?:\((.*)\)|\[(.*)\]|<(.*)>) *,? *")
 _ARRIVAL = re.compile(rf"(?:\xef\xbb\xbf)?(?:(?:{_STAMP}) -> |\[(?:{_STAMP})\] ?)?", re.ASCII)
 
@@ -90,6 +91,8 @@ _TELEPLOT = re.compile(rf">([^\0-\x1f:>]{{1,200}}):(?:[\d.]+:)? *{_TELEPLOT_VALU
 
 def parse_line(text: str) -> Line | None:
     """What the line holds, or None if it is prose, a header or damaged."""
+    if _LONG_BLANK.search(text):
+        return None
     start = arrival.end() if (arrival := _ARRIVAL.match(text)) else 0
     if text.startswith(">", start):
         match = _TELEPLOT.fullmatch(text, start)

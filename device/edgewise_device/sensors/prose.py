@@ -12,7 +12,7 @@ _MESSAGE = re.compile(
     r"|^(hello|boot(ing)?|starting|initiali[sz]ing|ready|retrying)\b"
     r"|\b(failed|ready|started|found)$"
 )
-_NUMERIC = re.compile(r"[-+.\d]*\d[-+.,\d:eE /]*|(?i:nan)")
+_NUMERIC = re.compile(r"[-+.]*+\d[-+.,\d:eE /]*+|(?i:nan)")
 _WORD = re.compile(r"[A-Za-z]{3,}")
 _CONTROL = re.compile(r"[\0-\x08\x0b-\x1f\x7f]")
 

@@ -10,7 +10,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from edgewise_device.sensors.firmware import write_firmware
-from support.programs import EDGEWISE_DEVICE, edgewise, needs, wait_for
+from support.programs import EDGEWISE, EDGEWISE_DEVICE, edgewise, needs
 from support.ptys import Pty
 from support.streams import decode
 
@@ -84,9 +84,11 @@ def test_through_a_pty_into_the_service(node, tmp_path):
             try:
                 assert any("Ready" in line for line in service.stderr)
                 run_board(node, 1500, stall_slot=700, stall_seconds=0.5, stdout=pty.fd)
-                wait_for(lambda: json.loads(edgewise("status", state, "--json", status=None).stdout)["samples"] == 1501)
+                pty.drain()
             finally:
                 service.terminate()
                 service.communicate()
+    status = json.loads(subprocess.run([*EDGEWISE, "status", state, "--json"], capture_output=True).stdout)
+    assert (status["samples"], status["lost_samples"], status["rejected_lines"]) == (1501, 49, 0)
     graph = json.loads(edgewise("show", state, "--json").stdout)
     assert ("a1", "a2", 1) in [(link["source"], link["target"], link["lag"]) for link in graph["links"]]
