@@ -2,6 +2,7 @@
 
 import itertools
 
+import msgspec
 import numpy as np
 
 from edgewise_shared.events import Event
@@ -54,3 +55,20 @@ def contents(path, device=None, streams=tuple(PARTS)):
     """Every record of one device, byte for byte."""
     with open_store(path) as store:
         return {stream: list(store.history(device).records(stream)) for stream in streams}
+
+
+def decoded(path):
+    """All that each device recorded, as JSON would hold it."""
+    with open_store(path) as store:
+        devices = {
+            history.status.name: {
+                "status": history.status,
+                "latest": history.latest_graph(),
+                "windows": list(history.windows()),
+                "graphs": [history.graph(sequence) for sequence, _ in history.numbered_spans()],
+                "events": list(history.events()),
+                "raw": list(history.raw()),
+            }
+            for history in store.histories()
+        }
+    return msgspec.json.decode(msgspec.json.encode(devices, enc_hook=np.ndarray.tolist))

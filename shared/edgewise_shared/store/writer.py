@@ -125,7 +125,7 @@ class StoreWriter:
         record = Record(self._last[stream], parts)
         self._held[stream].append(record)
         self._held_bytes[stream] += record.size
-        while self._held_bytes[stream] > MAX_HELD_BYTES:
+        while self._failed and self._held_bytes[stream] > MAX_HELD_BYTES and len(self._held[stream]) > 1:
             self._held_bytes[stream] -= self._held[stream].popleft().size
 
     @property

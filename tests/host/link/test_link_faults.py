@@ -16,6 +16,7 @@ from edgewise_shared.errors import EdgewiseError
 from edgewise_shared.link.frames import MAX_REPLY_BYTES, Ask, FrameParser, Piece, encode_frame
 from edgewise_shared.link.messages import MAX_BATCH_BYTES, GetRecords
 from edgewise_shared.ports import Port
+from edgewise_shared.samples import MAX_CHANNELS
 from edgewise_shared.store.reader import open_store
 from support.links import Noise, paced, serving
 from support.programs import EDGEWISE, edgewise, wait_for
@@ -101,6 +102,13 @@ def test_a_host_that_stopped_reading_does_not_spoil_the_next_pull(tmp_path, arch
         write_store(state, 5, channels=30)  # The store is not locked by the reply that is stuck.
         edgewise("pull", port, archive, "--raw")
     assert contents(archive) == contents(state)
+
+
+def test_the_widest_snapshots_cross_the_link(tmp_path, archive):
+    write_store(tmp_path / "state", 2, channels=MAX_CHANNELS)
+    with cable(tmp_path) as (device_end, port), serving(device_end, tmp_path / "state"):
+        edgewise("pull", port, archive, "--raw")
+    assert contents(archive) == contents(tmp_path / "state")
 
 
 def test_a_line_much_slower_than_its_baud_rate(tmp_path, archive):

@@ -148,17 +148,20 @@ def test_a_lasting_reader_cannot_swell_the_log_and_nothing_is_lost(tmp_path):
 def test_a_full_disk_keeps_the_newest_records_in_bounded_memory(tmp_path, monkeypatch):
     monkeypatch.setattr(writing, "MAX_HELD_BYTES", 20_000)
     with StoreWriter(tmp_path) as writer:
+        record(writer, 100)  # No limit holds while the disk works.
+        assert len(contents(tmp_path)["snapshots"]) == 100
         writer._database.run("PRAGMA max_page_count = 1")
-        with pytest.raises(StoreError, match="free space") as failure:
-            record(writer, 200)
+        for snapshots in (50, 200):
+            with pytest.raises(StoreError, match="free space") as failure:
+                record(writer, snapshots)
         assert not isinstance(failure.value, DamagedStore)
         assert not writer.due
         writer._database.run("PRAGMA max_page_count = 10000")
         writer.commit(Status())
     with open_store(tmp_path) as store:
         spans = [span for span, _ in store.history().windows()]
-    assert 20 < len(spans) < 100
-    assert spans[-1].end_sample == 200 * 50
+    assert 120 < len(spans) < 200
+    assert spans[-1].end_sample == 300 * 50
 
 
 def test_commits_wait_unless_a_reader_asks(tmp_path, monkeypatch):
