@@ -20,6 +20,8 @@ from edgewise_shared.snapshot import RawSamples, Snapshot, Span
 
 log = logging.getLogger("edgewise.service")
 
+_GRAPH_SHARE = 0.05
+
 
 class Pipeline:
     """Windows end on multiples of the window length, so the parts of one that was closed early merge into it again.
@@ -40,9 +42,13 @@ class Pipeline:
         """Samples of channels that the estimator would not take, for the reason in `problem`."""
         self.problem: str | None = None
         self.events = 0
+        self.behind = False
+        """Set it while samples pile up. Describing the graph then gets a small share of the time, and snapshots in
+        between repeat the last one, whose `samples` tells its age."""
         self.window: OpenWindow | None = None
         self._gap = self.samples > 0
         self._graph: Graph | None = None
+        self._graph_affordable = 0.0
         self._first_of_run = self.samples
 
     @property
@@ -132,7 +138,6 @@ class Pipeline:
         estimator.update(samples)
         self.window.add(samples)
         self.samples += len(samples)
-        self._graph = None
         for event in estimator.take_events():
             self._record(event, samples_ago=estimator.samples - event.sample)
 
@@ -144,9 +149,14 @@ class Pipeline:
         self.events += 1
 
     def graph(self) -> Graph | None:
-        """The same object until more samples come."""
-        if self._graph is None and self.estimator:
+        """The same object until more samples come, or for a little longer while `behind`."""
+        if self.estimator is None:
+            return None
+        started = time.monotonic()
+        spared = self.behind and started < self._graph_affordable
+        if self._graph is None or (self._graph.samples != self.estimator.samples and not spared):
             self._graph = self.estimator.graph()
+            self._graph_affordable = started + (time.monotonic() - started) / _GRAPH_SHARE
         return self._graph
 
     def close_window(self) -> None:

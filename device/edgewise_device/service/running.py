@@ -33,6 +33,7 @@ LONGEST_WINDOW_SECONDS = 60.0
 DRAIN_SECONDS = 30.0
 """After a request to stop, samples that still wait by then count as lost."""
 ALERT_COMMIT_SECONDS = 5.0
+_BEHIND_BYTES = 500_000
 _OVERLOAD = "Samples come faster than the estimator takes them. See 'edgewise-device bench', and set 'average'."
 
 
@@ -88,7 +89,7 @@ class _Service:
             self._reader.stop()
             if abandoned := self._backlog.abandon():
                 log.warning("%s samples were still waiting, and count as lost.", f"{abandoned:,}")
-            self._phase = "stopped"
+            self._phase, self._pipeline.behind = "stopped", False
             self._pipeline.close_window()
             self._save()
             self._reports.send(self._status(), self._pipeline.graph())
@@ -120,6 +121,7 @@ class _Service:
         """Take what has waited longest, do what is due, and tell whether more is waiting."""
         pipeline = self._pipeline
         paused = self._pace.paused
+        pipeline.behind = self._backlog.size > _BEHIND_BYTES
         if item := self._backlog.take():
             pipeline.take(item)
         if pipeline.window and (

@@ -1,6 +1,7 @@
 """The service on a device that crashes, fills up, loses files and loses track of time."""
 
 import contextlib
+import itertools
 import os
 import random
 import resource
@@ -75,9 +76,10 @@ def test_kill_9_at_random_moments_loses_nothing_that_was_committed(service):
             service.kill()
             assert records(service).items() >= seen.items()
             seen = records(service)
-            assert saved <= (saved := checkpoint_samples(service)) <= service.status().samples
+            before, saved = saved, checkpoint_samples(service)
+            assert before <= saved <= service.status().samples
     spans = service.spans()
-    assert all(earlier.end_sample <= later.first_sample for earlier, later in zip(spans, spans[1:], strict=False))
+    assert all(earlier.end_sample <= later.first_sample for earlier, later in itertools.pairwise(spans))
     assert not list(service.state.glob("*damaged*"))
     assert len(list(service.state.glob("checkpoint*"))) <= 2
 
@@ -200,7 +202,8 @@ def test_it_starts_with_an_empty_a_damaged_and_an_unwritable_cache(service, tmp_
         service.says("Ready")
         service.stop()
         assert (service.status().samples, service.status().lost_samples) == (300 * run, 0)
-        assert (files := list(cache.rglob("*.nb?")))
+        files = list(cache.rglob("*.nb?"))
+        assert files
         for file in files:
             file.write_bytes(b"")
 

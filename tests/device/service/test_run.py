@@ -104,8 +104,8 @@ def test_samples_can_be_kept_off_the_disk(service):
 
 def test_the_queue_rides_out_a_stall_of_a_minute_at_76_channels(service):
     text = lines(stream(400, channels=76))
-    (stall := service.folder / "stall").touch()
     service.start("--average", 50)
+    (stall := service.folder / "stall").touch()
     for _ in range(60):
         service.sensor.write(text)
     service.sensor.drain()

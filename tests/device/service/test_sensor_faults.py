@@ -126,8 +126,8 @@ def test_channels_that_the_estimator_refuses_do_not_end_a_running_service(servic
 
 def test_under_overload_every_sample_is_processed_or_counted_as_lost(service):
     text = lines(stream(1000))
-    (stall := service.folder / "stall").touch()
     service.start(config="[service]\nqueue_mb = 1")
+    (stall := service.folder / "stall").touch()
     for _ in range(100):
         service.sensor.write(text)
     service.sensor.drain()
@@ -135,6 +135,7 @@ def test_under_overload_every_sample_is_processed_or_counted_as_lost(service):
     service.until(lambda: (status := service.status()).samples + status.lost_samples == 100_000)
     kept = service.status().samples
     assert kept * 4 * 8 < 1.3e6, "more than the queue and one batch were held"
+    assert service.latest().graph.samples == kept
     service.send(stream(500))
     assert "faster than the estimator" in service.reaches(kept + 500).problems[0]
     service.stop()
