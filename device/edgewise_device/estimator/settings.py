@@ -29,15 +29,15 @@ class EstimatorSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True,
     """Refuse to start if the buffers need more than this."""
 
     # Algorithm 1 of the paper only.
-    step_size: float = 0.05
+    step_size: float = 0.1
     """mu"""
-    sparsity: float = 0.003
+    sparsity: float = 0.03
     """eta"""
-    kernel_width: float = 2.0
+    kernel_width: float = 3.0
     """sigma"""
-    coherence: float = 0.5
+    coherence: float = 0.7
     """xi"""
-    threshold: float = 0.1
+    threshold: float = 0.25
     """tau"""
     atoms: int = 9
 

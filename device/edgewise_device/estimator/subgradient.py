@@ -38,7 +38,7 @@ class SubgradientMethod:
         self._clock = np.zeros(1, np.int64)
         self._pending = np.zeros((TICK, count))
         self._moments = np.zeros(count, MOMENTS)
-        self._started = np.zeros(count, np.int64)  # How many samples each node had seen when it last diverged.
+        self._progress = np.zeros(count)  # Of each node's learning. From 1 on, its lack of a link means something.
         self._announced = np.zeros((count, count), bool)
         model_bytes = 8 * sum(map(math.prod, model_shapes(count, settings.atoms).values()))
         settings.check_budget(model_bytes + sum(part.nbytes for part in self._small_buffers().values()), count)
@@ -76,18 +76,21 @@ class SubgradientMethod:
             "clock": self._clock,
             "pending": self._pending,
             "moments": self._moments,
-            "started": self._started,
+            "progress": self._progress,
             "announced": self._announced,
         }
 
     def _learn(self, standard: Floats) -> None:
         models, limits = self.models, DIVERGED * (np.nansum(standard**2, axis=0) + TICK)
         for node, name in enumerate(self._channels):
-            if descend(models, self._parameters, node, self._allowed[node], standard) <= limits[node]:
+            squared_errors, squared_values = descend(models, self._parameters, node, self._allowed[node], standard)
+            if squared_errors <= limits[node]:
+                # A step closes about mu |k|^2 / sigma^4 of the gap to a true slope: little, if no atom is near.
+                closed = models.step_sizes[node] * squared_values / np.clip(self._parameters.width, 1, 1e9) ** 4
+                self._progress[node] += min(closed, TICK / READY_SAMPLES)
                 continue
-            models.coefficients[node] = models.derivative_norms[node] = 0
+            models.coefficients[node] = models.derivative_norms[node] = self._progress[node] = 0
             models.step_sizes[node] /= 4
-            self._started[node] = models.samples[node]
             detail = f"its model diverged, and starts again with a step size of {models.step_sizes[node]:.3g}"
             self.events.append(Event(int(self._clock[0]), "model_restarted", channel=name, detail=detail))
 
@@ -103,10 +106,10 @@ class SubgradientMethod:
         self._announced[:] = linked
 
     def _ready(self) -> bool:
-        """Whether some models have learned for long enough, and none is still making up for having diverged."""
-        settled = self.models.samples - self._started >= READY_SAMPLES
-        recovering = ~settled & (self._started > 0) & (self._moments["variance"] > 0)
-        return bool(np.count_nonzero(settled) > 1 and not recovering.any())
+        """Whether most models have learned for long enough, and none is still making up for having diverged."""
+        used = self._moments["variance"] > 0
+        settled, slowed = self._progress[used] >= 1, self.models.step_sizes[used] < self._settings.step_size
+        return bool(np.count_nonzero(settled) > max(len(settled) / 2, 1) and not (slowed & ~settled).any())
 
     def _norms(self) -> Floats:
         """Lambda as [source][target], with 0 for channels that are left out."""

@@ -65,8 +65,8 @@ def allocate_models(channels: int, atoms: int, step_size: float) -> Models:
 
 
 @kernel
-def descend(models: Models, parameters: Parameters, node: int, allowed: Flags, samples: Floats) -> float:
-    """One step of (21) for each sample in which the node has a value. Returns the sum of its squared errors.
+def descend(models: Models, parameters: Parameters, node: int, allowed: Flags, samples: Floats) -> tuple[float, float]:
+    """One step of (21) for each sample in which the node has a value. Returns the sums of error^2 and of |k|^2.
 
     An input that is missing or not `allowed` stands at 0, its mean. One that always does is as good as absent.
     """
@@ -74,7 +74,7 @@ def descend(models: Models, parameters: Parameters, node: int, allowed: Flags, s
     point, values, offsets = np.empty(inputs), np.empty(len(atoms)), np.empty((len(atoms), inputs))
     work = np.empty((4, len(coefficients)))
     features, slopes, pull, penalty = work[0], work[1], work[2], work[3]
-    squared_errors = 0.0
+    squared_errors = squared_values = 0.0
     for sample in samples:
         if math.isnan(sample[node]):
             continue
@@ -103,7 +103,9 @@ def descend(models: Models, parameters: Parameters, node: int, allowed: Flags, s
         for at in range(size):
             coefficients[at] += step_size * (error * features[at] - parameters.sparsity * penalty[at])
         squared_errors += error * error
-    return squared_errors
+        for atom in range(count):
+            squared_values += values[atom] ** 2
+    return squared_errors, squared_values
 
 
 @kernel
