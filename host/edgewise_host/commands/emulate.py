@@ -2,6 +2,7 @@
 
 import contextlib
 import signal
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -102,7 +103,7 @@ def command(
         if out is None:
             outlet = live_outlet(port)
         elif str(out) == "-":
-            outlet = FileOutlet(click.get_binary_stream("stdout"))
+            outlet = FileOutlet(sys.stdout.buffer)
         else:
             outlet = FileOutlet(stack.enter_context(output_file(out, [replay] if replay else [])))
         if replay:

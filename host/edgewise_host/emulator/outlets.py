@@ -4,6 +4,7 @@ import contextlib
 import os
 import select
 import socket
+import string
 import time
 from pathlib import Path
 from typing import BinaryIO, Protocol
@@ -81,8 +82,8 @@ class PtyOutlet:
             self.address = name
             return
         try:
-            # A killed emulator leaves its link behind, pointing at nothing or at the pty that we have just been given.
-            if self._link.is_symlink() and self._link.readlink().parent == Path(name).parent:
+            # A killed emulator leaves its link behind, and its pty may since have gone to someone else.
+            if self._link.is_symlink() and str(self._link.readlink()).startswith(name.rstrip(string.digits)):
                 self._link.unlink()
             self._link.symlink_to(name)
         except OSError as error:

@@ -13,9 +13,8 @@ from numpy.typing import NDArray
 
 from edgewise_device.sensors.clocks import CLOCK
 from edgewise_device.sensors.names import column_names
-from edgewise_host.recordings.cells import Kind
+from edgewise_host.recordings.cells import Kind, kind_of
 from edgewise_host.recordings.dates import Timeline
-from edgewise_host.recordings.layout import kind_of
 from edgewise_host.recordings.options import RecordingOptions
 from edgewise_host.recordings.recording import Recording
 from edgewise_host.recordings.scanner import read_dates

@@ -30,6 +30,7 @@ _BLANK = re.compile(
     r"|#(n/?[av]|[a-z]+(/0)?[!?]|#+)",
     re.IGNORECASE,
 )
+_PLAIN = re.compile(r"-?[0-9]{1,99}((?P<mark>[.,])(?P<places>[0-9]+))?([eE][-+]?[0-9][0-9]?)?")  # For speed only.
 _STATES = {"true": 1.0, "false": 0.0, "on": 1.0, "off": 0.0, "yes": 1.0, "no": 0.0}
 _MONTH = r"(jan|feb|m[aä]r|apr|ma[yi]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]*\.?"
 _DAY = (
@@ -73,8 +74,14 @@ def read_cell(text: str, decimal: str) -> Cell:
     return Cell(Kind.WORD if text.isprintable() and not re.search(r"[\d\ufffd]", text) else Kind.OTHER)
 
 
+def kind_of(text: str) -> Kind:
+    return Kind.NUMBER if _PLAIN.fullmatch(text) else read_cell(text, ".").kind
+
+
 def decimal_marks(text: str) -> set[str]:
     """The decimal marks under which the text is a number: both for 12 and 1,234, but one for 1,5."""
+    if (plain := _PLAIN.fullmatch(text)) and plain["mark"] and len(plain["places"]) != 3:
+        return {plain["mark"]}
     text = unicodedata.normalize("NFKC", text).replace("\u2212", "-").strip()
     return {decimal for decimal in ".," if _number(text, decimal)}
 

@@ -48,7 +48,7 @@ def add_date(data: Bytes, at: int, end: int, fields: Ints, seconds: Floats, row:
                 if data[at] != _POINT and number < 1 << 16:
                     number = number * 256 + (data[at] | 32)
                 at += 1
-            if number == _AM or number == _PM:
+            if number in (_AM, _PM):
                 half_day = 12 * (number == _PM)
             elif number >= 1 << 16 and dates < 3:
                 for k in range(len(_MONTHS)):
@@ -71,17 +71,17 @@ def add_date(data: Bytes, at: int, end: int, fields: Ints, seconds: Floats, row:
             fields[3], fields[4], fields[5], times = number // 10_000, number // 100 % 100, number % 100, 3
         elif times == 0 and (dates == 3 or hours_follow):
             fields[3], fields[4], fields[5], times = number, 0, 0, 1
-        elif times == 2 and dates == 0 and (before == _POINT or before == _COMMA):  # Minutes and seconds.
+        elif times == 2 and dates == 0 and before in (_POINT, _COMMA):  # Minutes and seconds.
             fields[3], fields[4], fields[5], times, fraction = 0, fields[3], fields[4], 3, number / 10**digits
         elif 0 < times < 3 and (before == _COLON or (dates == 3 and data[start - 3] != _COLON)):
             fields[3 + times] = number
             times += 1
-        elif times and (before == _PLUS or before == _MINUS):
+        elif times and before in (_PLUS, _MINUS):
             minutes = number // 100 * 60 + number % 100 if digits == 4 else number * 60
             zone, times = 60 * minutes * (1 if before == _PLUS else -1), 4
         elif times == 4 and before == _COLON:
             zone += 60 * number * (-1 if zone < 0 else 1)
-        elif times == 3 and (before == _POINT or before == _COMMA or before == _COLON):
+        elif times == 3 and before in (_POINT, _COMMA, _COLON):
             fraction = number / 10**digits
         elif dates < 3:
             fields[dates] = number

@@ -10,10 +10,10 @@ import numpy as np
 from edgewise_device.sensors.clocks import CLOCK, COUNTER
 from edgewise_device.sensors.names import column_names
 from edgewise_host.recordings import scanner
-from edgewise_host.recordings.cells import Kind, decimal_marks, read_cell
+from edgewise_host.recordings.cells import Kind, decimal_marks, kind_of, read_cell
 from edgewise_host.recordings.dates import Timeline
 from edgewise_host.recordings.header import Header
-from edgewise_host.recordings.layout import SEPARATORS, Layout, find_decimal, is_hexadecimal, kind_of, split
+from edgewise_host.recordings.layout import SEPARATORS, Layout, find_decimal, is_hexadecimal, split
 from edgewise_host.recordings.options import RecordingOptions
 from edgewise_host.recordings.recording import Recording, counted
 from edgewise_host.recordings.skipped import SkippedLines
@@ -63,14 +63,14 @@ class _Reader:
         self.decimal = self._mark or "."
         self._units = [self._usual_unit(column) for column in range(header.width)]
         self._assign_roles(header)
-        self._fewest = 1 + max(np.flatnonzero(self._roles[: len(layout.kinds)] != scanner.SKIP), default=0)
+        self._fewest = 1 + int(np.flatnonzero(self._roles[: len(layout.kinds)] != scanner.SKIP).max(initial=0))
 
     def set_aside(self, column: int, why: str) -> None:
         self.unusable[column], self._roles[column] = why, scanner.SKIP
         self._words.pop(column, None)
 
     def _usual_unit(self, column: int) -> str:
-        cells = (read_cell(cell, self.decimal) for cell in self._layout.column(column)[:20])
+        cells = (read_cell(cell, self.decimal) for cell in self._layout.column(column)[:7])
         units = Counter(cell.unit for cell in cells if cell.kind is Kind.NUMBER)
         return max(units, key=units.__getitem__, default="")
 
@@ -144,7 +144,7 @@ class _Reader:
                     raise self._doubt(spelled)
             elif kind is not Kind.BLANK:
                 values[row, column] = np.nan
-                bad[row] |= self._wanted[column] or (self._roles[0] == scanner.NUMBER and column == 0)
+                bad[row] |= self._wanted[column] or column == 0  # The first may be a clock, or a comment's mark.
         worded = sorted({row for row, _, _ in words})
         bad[worded] |= np.isnan(values[worded]).all(axis=1) & (scanner.DATE not in self._roles)
         for row, column, spelled in words:

@@ -34,7 +34,7 @@ def open_recording(path: str | Path, options: RecordingOptions | None = None) ->
     recording = Recording("standard input" if str(path) == "-" else str(path))
     try:
         with recording.reading():
-            file = sys.stdin.buffer if str(path) == "-" else recording.resources.enter_context(Path(path).open("rb"))
+            file = sys.stdin.buffer if str(path) == "-" else _opened(Path(path), "rb", recording)
             _read(file, recording, options or RecordingOptions())
         if len(recording.channels) < 2:
             aside = ", ".join(f"{name} is {why}" for name, why in itertools.islice(recording.set_aside.items(), 8))
@@ -48,6 +48,10 @@ def open_recording(path: str | Path, options: RecordingOptions | None = None) ->
     return recording
 
 
+def _opened(path: Path, mode: str, recording: Recording) -> BinaryIO:
+    return cast(BinaryIO, recording.resources.enter_context(path.open(mode)))
+
+
 def _read(file: BinaryIO, recording: Recording, options: RecordingOptions) -> None:
     status = os.fstat(file.fileno())
     if stat.S_ISCHR(status.st_mode):
@@ -57,7 +61,7 @@ def _read(file: BinaryIO, recording: Recording, options: RecordingOptions) -> No
         recording.share_read = lambda raw=file: 1.0 if raw.closed else min(raw.tell() / status.st_size, 1)
     start = file.read(_PIECE_BYTES)
     if start.startswith(b"\x1f\x8b"):
-        file, on_disk = cast(BinaryIO, gzip.open(_rewound(file, start, on_disk, recording))), False
+        file, on_disk = cast(BinaryIO, gzip.GzipFile(fileobj=_rewound(file, start, on_disk, recording))), False
         start = file.read(_PIECE_BYTES)
     for signature, reason in _REFUSED.items():
         if start.startswith(signature):
@@ -81,7 +85,7 @@ def _rewound(file: BinaryIO, start: bytes, on_disk: bool, recording: Recording) 
     """The file from its first byte. A pipe is copied to disk for that."""
     if not on_disk or file is sys.stdin.buffer:
         folder = recording.resources.enter_context(tempfile.TemporaryDirectory())
-        copy = recording.resources.enter_context(Path(folder, "copy").open("w+b"))
+        copy = _opened(Path(folder, "copy"), "w+b", recording)
         copy.write(start)
         shutil.copyfileobj(file, copy)
         file = copy

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from edgewise_device.sensors.clocks import calendar_columns, words
-from edgewise_host.recordings.cells import Kind
-from edgewise_host.recordings.layout import COMMENT, Layout, Row, kind_of, line_count, split, trimmed
+from edgewise_host.recordings.cells import Kind, kind_of
+from edgewise_host.recordings.layout import COMMENT, Layout, Row, line_count, split, trimmed
 from edgewise_host.recordings.options import RecordingOptions
 from edgewise_host.recordings.recording import Recording
 
@@ -80,6 +80,8 @@ def _cells(line: str, layout: Layout, needed: int) -> Row:
     if (comment := COMMENT.match(line)) and (cells[0] != "#" or layout.separator == " "):  # "#" alone is a name.
         line = line[comment.end() :]
         cells = split(line, layout.separator)
+    if len(cells) == 1:  # A sketch may print its names with another separator than its values.
+        cells = next((row for other in "\t;," if len(row := split(line, other)) == needed), cells)
     if layout.separator == " " and len(cells) > needed:  # Names that hold single spaces.
         return re.split(r"\t\s*|\s\s+", line.strip())
     return [" ".join(cell.split()) for cell in cells]

@@ -1,4 +1,4 @@
-"""Working out, from the start of a text, how its table is laid out: separator, header, kinds of column, decimal mark."""
+"""Working out, from the start of a text, its table's separator, kinds of column and decimal mark."""
 
 import csv
 import re
@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from edgewise_device.sensors.lines import HEX
-from edgewise_host.recordings.cells import Kind, decimal_marks, read_cell
+from edgewise_host.recordings.cells import Kind, decimal_marks, kind_of
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 COMMENT = re.compile(r"\s*(#(?!N/A|\w+[/!?])|%|//)+\s*")
@@ -48,10 +48,6 @@ def trimmed(row: Row) -> Row:
     return row[: max((index + 1 for index, cell in enumerate(row) if cell), default=0)]
 
 
-def kind_of(cell: str) -> Kind:
-    return read_cell(cell, ".").kind
-
-
 def sample(lines: Sequence[str], size: int = _SAMPLE_BYTES) -> list[str]:
     """Lines that may be data, from all over. The stride is uneven, so that no rhythm in the file can match it."""
     wanted = min(max(size * len(lines) // (sum(map(len, lines)) + 1), 8), 200)
@@ -68,8 +64,9 @@ def find_layout(lines: Sequence[str], header_line: int | None) -> Layout | None:
     separator = max(scores, key=scores.__getitem__)
     if scores[separator] <= 0:
         return None
-    rows = [row for line in sample(body) if Kind.NUMBER in map(kind_of, row := split(line, separator))]
-    if not rows:
+    many = sample(body)
+    rows = [row for line in many if Kind.NUMBER in map(kind_of, row := split(line, separator))]
+    if len(rows) <= len(many) / 5:
         return None
     usual = Counter(map(len, rows)).most_common(1)[0][0]
     kinds = _kinds([row for row in rows if len(row) == usual])
@@ -120,8 +117,11 @@ def _kinds(rows: Sequence[Row]) -> list[Kind]:
 
 def is_hexadecimal(cells: Sequence[str]) -> bool:
     """Whether the cells are bare hexadecimal numbers, of which some cannot be decimal ones."""
-    lettered = [cell for cell in cells if re.search("[a-df]", cell, re.IGNORECASE) and "x" not in cell.lower()]
-    return len(lettered) > len(cells) / 20 and all(HEX.fullmatch(cell) for cell in cells if cell)
+    if not all(HEX.fullmatch(cell) for cell in cells if cell):
+        return False
+    return (
+        sum(not re.fullmatch(r"[\de]*|0x.*", cell.lower()) for cell in cells if not cell.isdecimal()) > len(cells) / 20
+    )
 
 
 def _is_data(row: Row, kinds: Sequence[Kind]) -> bool:

@@ -64,7 +64,7 @@ class Recording:
         lines = [f"{self.name}: {self.form}", f"  Channels: {used}"]
         lines += [f"  Set aside: {name} ({why})" for name, why in self.set_aside.items()]
         if self.gaps:
-            lines += [f"  Gaps: {self.gaps:,}" + f", in which {self.lost:,} samples are lost" * (self.lost > 0)]
+            lines += [f"  Gaps: {self.gaps:,}" + f", with {counted(self.lost, 'sample')} lost" * (self.lost > 0)]
         lines += [f"  Note: {note}" for note in self.notes.values()]
         return "\n".join(map(printable, lines))
 

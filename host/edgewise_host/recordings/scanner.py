@@ -84,6 +84,10 @@ def _scan(
             value, end = np.nan, start
             if role == NUMBER:
                 value, end, _ = number(data, start, point if point != separator or start > at else -1)
+                if start == at and end > at and data[end] == separator:  # The usual case, without the steps below.
+                    values[row, column], filled = value, True
+                    column, at = column + 1, end + 1
+                    continue
                 if end == start and data[end] | 32 == _N and data[end + 1] | 32 == _A and data[end + 2] | 32 == _N:
                     end += 3
             stop = end  # The end of the cell's text, of which `end` is how far it was understood.
@@ -93,7 +97,7 @@ def _scan(
                         break
                     stop += 1 + int(data[stop] == _QUOTE)
                 after = data[min(stop + 1, len(data) - 1)]
-                if data[stop] == _QUOTE and (after == separator or after == _LF or after == _SPACE):
+                if data[stop] == _QUOTE and after in (separator, _LF, _SPACE):
                     at = stop + 1
                 else:  # A stray quote is only a character.
                     start = end = stop = at

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from edgewise_host.recordings.cells import Kind
+from edgewise_host.recordings.cells import Kind, kind_of
 from edgewise_host.recordings.header import Header
-from edgewise_host.recordings.layout import COMMENT, Layout, kind_of, line_count, split, trimmed
+from edgewise_host.recordings.layout import COMMENT, Layout, line_count, split, trimmed
 from edgewise_host.recordings.recording import Recording, counted
 from edgewise_shared.arrays import Flags, Ints
 
@@ -26,7 +26,7 @@ class SkippedLines:
 
     def enter(self, text: bytes) -> None:
         """Move on to the next chunk."""
-        self._lines_before += self._text.count(b"\n")
+        self._lines_before += int(np.count_nonzero(np.frombuffer(self._text, np.uint8) == ord("\n")))
         self._text = text
 
     def judge(self, starts: Ints, bad: Flags) -> list[int]:

@@ -63,8 +63,8 @@ def read_table(table: Table, recording: Recording, options: RecordingOptions) ->
     for column, why in find_clocks(names, first[::-1]).items():  # Row numbers from before the rows were turned round.
         if why == COUNTER and column not in clocks and names[column] not in options.pick:
             table.unusable.setdefault(column, COUNTER)
-    if dates and options.use_time:
-        measured = [column for column in range(len(names)) if column not in clocks | table.unusable]
+    measured = sorted(set(range(len(names))) - set(clocks) - set(table.unusable))
+    if dates and measured and options.use_time:
         first, rows = _peek(_without_event_rows(rows, measured, recording))
 
     # A row number counts on across a pause, so it must not hide what the time says. But where times are too coarse or
@@ -144,8 +144,11 @@ def _without_event_rows(rows: Iterator[Rows], measured: list[int], recording: Re
     """Loggers note events between samples, in rows with no reading. The time shows if one stood for a lost sample."""
     count = 0
     for values, interrupted in rows:
-        empty = np.flatnonzero(np.isnan(values[:, measured[0]])) if measured else np.empty(0, int)
-        empty = empty[np.isnan(values[np.ix_(empty, measured)]).all(axis=1)] if measured else empty
+        empty = np.arange(len(values))
+        for column in measured:
+            empty = empty[np.isnan(values[empty, column])]
+            if not len(empty):
+                break
         if len(empty):
             count += len(empty)
             recording.notes["events"] = f"skipped {counted(count, 'row')} with a time but no reading"

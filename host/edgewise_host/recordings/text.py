@@ -7,7 +7,8 @@ from collections.abc import Iterable, Iterator
 
 from edgewise_device.sensors import frames
 from edgewise_device.sensors.decoder import StreamDecoder
-from edgewise_device.sensors.lines import parse_line
+from edgewise_device.sensors.lines import HEX, Line, parse_line
+from edgewise_host.recordings.cells import Kind, kind_of
 from edgewise_host.recordings.delimited import delimited_table
 from edgewise_host.recordings.header import find_header, refuse_interleaved
 from edgewise_host.recordings.layout import Layout, find_layout, is_hexadecimal, sample, split
@@ -20,6 +21,7 @@ from edgewise_shared.samples import Block
 MAX_LINE_BYTES = 1 << 22
 
 _HEAD_LINES = 100
+_LONGEST_SENSOR_LINE = 20_000
 
 
 def read_text(pieces: Iterator[bytes], encoding: str, recording: Recording, options: RecordingOptions) -> None:
@@ -79,23 +81,33 @@ def _whole_lines(pieces: Iterator[bytes], encoding: str, recording: Recording) -
 
 
 def _is_capture(lines: list[str], layout: Layout) -> bool:
-    """Whether lines that can be cut into columns are rather labelled, bracketed, stamped on arrival or hexadecimal."""
+    """Whether lines that can be cut into columns are still in one of the forms that only sensors print."""
     columns = [layout.column(index) for index in range(len(layout.kinds))]
-    if any(map(is_hexadecimal, columns)) and all(cell.isalnum() for cells in columns for cell in cells if cell):
-        return sum(map(is_hexadecimal, columns)) > 1 or not any(layout.preamble) or len(columns) < 3
-    parsed = [parse_line(line.encode().decode("latin-1")[:2000]) for line in sample(lines, 1000)]
-    named = layout.separator != " " and any(
-        len(split(line, layout.separator)) == len(layout.kinds) and not parse_line(line) for line in layout.preamble
-    )
-    unlike_columns = sum(
-        bool(line.start or line.form.bracket)
-        or (
-            line.form.style != "columns" and not named and (line.form.style != "bare labels" or layout.separator == " ")
-        )
-        for line in parsed
-        if line
-    )
-    return unlike_columns > len(parsed) / 2
+    hexadecimal = sum(map(is_hexadecimal, columns))
+    if hexadecimal and all(HEX.fullmatch(cell) for cells in columns for cell in cells if cell):
+        return hexadecimal > 1  # One alone is likelier a checksum or an address.
+    above = (split(line, layout.separator) for line in layout.preamble if layout.separator != " ")
+    named = any(len(row) == len(columns) and Kind.NUMBER not in map(kind_of, row) for row in above)
+
+    def only_sensors_print(line: Line) -> bool:
+        if line.start or line.form.bracket:
+            return True
+        if line.form.style == "columns":  # With mixed separators, it finds numbers in what seemed text.
+            numbers = sum(field.kind == "number" for field in line.fields)
+            return (
+                not named
+                and not line.form.separator
+                and Kind.WORD in layout.kinds
+                and numbers > layout.kinds.count(Kind.NUMBER)
+            )
+        return not named and (line.form.style != "bare labels" or layout.separator == " ")
+
+    parsed = [_parsed(line) for line in sample(lines, 1000)]
+    return sum(only_sensors_print(line) for line in parsed if line) > len(parsed) / 2
+
+
+def _parsed(line: str) -> Line | None:
+    return parse_line(line.encode().decode("latin-1")) if len(line) < _LONGEST_SENSOR_LINE else None
 
 
 def _read_capture(pieces: Iterable[bytes], recording: Recording, options: RecordingOptions) -> None:

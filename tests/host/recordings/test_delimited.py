@@ -45,6 +45,9 @@ SAVED = {
     "tabs": CLEAN.replace(",", "\t"),
     "bars": CLEAN.replace(",", " | "),
     "comma and tab": CLEAN.replace(",", ",\t"),
+    "names with another separator": HEADER + rows("\t", end="\t\n"),
+    "mixed separators": HEADER + "".join(f"{a:.2f}, {b:.2f}\t{c:.2f}\n" for a, b, c in VALUES),
+    "stamped on arrival": "10:00:00.000 -> " + HEADER + rows(start="10:00:01.{:03} -> "),
     "padded": "  pump  flow  level\n" + rows(" ", "{:10.2f}".format),
     "trailing separator": CLEAN.replace("\n", ",\n"),
     "trailing separator in rows only": HEADER + rows(end=",\n"),
@@ -136,6 +139,7 @@ REFUSED = {
     "several series in turn.*'Node ID'": "Node ID,a,b\n" + "7,1.5,2\n9,8.5,3\n" * 20,
     "limit is 10,000": ("1.5," * 10_001 + "\n") * 3,
     "line of over 4 MB": "1" * 6_000_000,
+    "holds no rows": np.random.default_rng(0).bytes(200_000),
     "workbook": b"PK\x03\x04" + bytes(50),
     "Cannot read": gzip.compress(CLEAN.encode())[:-30],
 }
@@ -189,6 +193,12 @@ def test_other_encodings(tmp_path):
     assert read(tmp_path / "table", encoding="cp1252").channels == ("pump", "°C", "level")
     with pytest.raises(EdgewiseError, match="No text encoding"):
         read(tmp_path / "table", encoding="zip")
+
+
+def test_a_capture_in_hexadecimal_is_not_taken_for_decimal(tmp_path):
+    values = np.column_stack([np.resize([0x312, 0x313, 0x309], 90), VALUES[:, 0].astype(int), VALUES[:, 1].astype(int)])
+    recording = read(tmp_path / "table", HEADER + rows(cell=lambda value: f"{value % 2**32:04X}", values=values))
+    assert_array_equal(recording.values, values)
 
 
 def test_switches_are_channels(tmp_path):
