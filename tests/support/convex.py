@@ -7,16 +7,28 @@ import numpy as np
 from scipy import sparse
 
 
-def reference_weights(problem, precision=1e-11):
-    """Edges x windows, and the objective there."""
+def reference_weights(problem, precision=1e-12):
+    """Edges x windows."""
+    weights = cvxpy.Variable(problem.distances.values.shape, nonneg=True)
+    with warnings.catch_warnings(action="ignore"):  # Clarabel warns when it stops just short of `precision`.
+        _stated(problem, weights).solve(
+            cvxpy.CLARABEL, tol_gap_abs=precision, tol_gap_rel=precision, tol_feas=precision
+        )
+    return weights.value
+
+
+def objective(problem, weights):
+    return _stated(problem, cvxpy.Constant(weights)).objective.value
+
+
+def _stated(problem, weights):
     distances = problem.distances
-    edges, windows = distances.values.shape
+    edges = len(distances.pairs)
     known = np.isfinite(distances.values)
     incidence = sparse.csr_array(
         (np.ones(2 * edges), (distances.pairs.ravel(), np.repeat(np.arange(edges), 2))), (distances.nodes, edges)
     )
     present = incidence @ known > 0
-    weights = cvxpy.Variable((edges, windows), nonneg=True)
     degrees = incidence @ weights
     cost = 2 * cvxpy.sum(cvxpy.multiply(np.where(known, distances.values, 0), weights))
     cost += problem.beta * cvxpy.sum_squares(weights)
@@ -32,11 +44,5 @@ def reference_weights(problem, precision=1e-11):
         if problem.gamma == np.inf:
             constraints.append(steps == 0)
         else:
-            cost += (
-                2 * problem.gamma * (cvxpy.sum_squares(steps) if problem.penalty == "smooth" else cvxpy.norm1(steps))
-            )
-    with warnings.catch_warnings(action="ignore"):  # Clarabel warns when it stops just short of `precision`.
-        objective = cvxpy.Problem(cvxpy.Minimize(cost), constraints).solve(
-            cvxpy.CLARABEL, tol_gap_abs=precision, tol_gap_rel=precision, tol_feas=precision
-        )
-    return weights.value, objective
+            cost += 2 * problem.gamma * (cvxpy.sum_squares if problem.penalty == "smooth" else cvxpy.norm1)(steps)
+    return cvxpy.Problem(cvxpy.Minimize(cost), constraints)

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from edgewise_device.compiled import kernel
 from edgewise_host.solver.core.problem import Distances
 from edgewise_shared.arrays import Floats, Ints
 
@@ -12,7 +13,6 @@ _MOST_EDGES = 8
 _REACH = 4  # Windows on each side. A smooth graph spreads an abrupt change over several.
 _SMALLEST = 0.05
 _SHARE_OF_LARGEST = 0.4
-_ENTRIES_AT_ONCE = 500_000
 
 
 class EdgeChange(NamedTuple):
@@ -36,13 +36,7 @@ def find_changes(distances: Distances, weights: Floats, channels: tuple[str, ...
     """In order of time. An edge is compared only where it is tied along time, so a lost channel is no change."""
     windows = len(starts)
     shares = np.linspace(1, 0, min(_REACH, max(windows // 8, 1)), endpoint=False) ** 2
-    moved, total = np.zeros((2, windows))
-    step = max(_ENTRIES_AT_ONCE // len(weights), 1)
-    for first in range(1, windows, step):
-        part = slice(first, min(first + step, windows))
-        before, after = _either_side(distances, weights, part, shares)
-        moved[part], total[part] = np.abs(after - before).sum(0), (after + before).sum(0)
-    sizes = np.divide(moved, total, moved, where=total > 0)
+    sizes = _either_side(weights, distances.chains, shares, 0, windows, np.zeros((2, len(weights))))
     peaks = (sizes > np.append(0, sizes[:-1])) & (sizes >= np.append(sizes[1:], 0))
     peaks &= sizes >= max(_SMALLEST, _SHARE_OF_LARGEST * sizes.max())
     chosen: list[int] = []
@@ -51,7 +45,8 @@ def find_changes(distances: Distances, weights: Floats, channels: tuple[str, ...
             chosen.append(window)
     changes = []
     for window in sorted(chosen):
-        before, after = (side[:, 0] for side in _either_side(distances, weights, slice(window, window + 1), shares))
+        before, after = sides = np.zeros((2, len(weights)))
+        _either_side(weights, distances.chains, shares, window, window + 1, sides)
         amounts = np.abs(after - before)
         edges = tuple(
             EdgeChange(
@@ -64,18 +59,30 @@ def find_changes(distances: Distances, weights: Floats, channels: tuple[str, ...
     return tuple(changes)
 
 
-def _either_side(distances: Distances, weights: Floats, part: slice, shares: Floats) -> tuple[Floats, Floats]:
-    """Each edge's weighted mean over the windows before, and from, each window of `part`; 0 where it is not tied."""
-    here, last = np.arange(part.start, part.stop), len(distances.coupled) - 1
-    stretch = np.cumsum(~distances.coupled)
-    means = []
-    for nearest, direction in ((here - 1, -1), (here, 1)):
-        sums, counted = np.zeros((2, len(weights), len(here)))
-        for step, share in enumerate(shares):
-            there = np.clip(nearest + direction * step, 0, last)
-            known = np.isfinite(distances.values[:, there]) & (stretch[there] == stretch[here])
-            sums += share * known * weights[:, there]
-            counted += share * known
-        means.append(np.where(counted > 0, sums / np.maximum(counted, shares[-1]), np.nan))
-    tied = np.isfinite(means[0] + means[1])
-    return np.where(tied, means[0], 0), np.where(tied, means[1], 0)
+@kernel
+def _either_side(weights: Floats, chains: Ints, shares: Floats, first: int, end: int, sides: Floats) -> Floats:
+    """Take each edge's weighted means over the windows of its chain before, and from, each window in a range.
+
+    Returns the share of all weight that differs between the two, for each window. `sides` is left with the two means
+    of each edge for the last window, so it is of use for a range of one.
+    """
+    moved, total = np.zeros(weights.shape[1]), np.zeros(weights.shape[1])
+    for row in range(len(chains)):
+        edge, start, stop = chains[row, 0], chains[row, 1], chains[row, 2]
+        for k in range(max(first, start + 1), min(end, stop)):
+            back, ahead = min(len(shares), k - start), min(len(shares), stop - k)
+            before = after = back_share = ahead_share = 0.0
+            for step in range(back):
+                before += shares[step] * weights[edge, k - 1 - step]
+                back_share += shares[step]
+            for step in range(ahead):
+                after += shares[step] * weights[edge, k + step]
+                ahead_share += shares[step]
+            before /= back_share
+            after /= ahead_share
+            sides[0, edge], sides[1, edge] = before, after
+            moved[k] += abs(after - before)
+            total[k] += after + before
+    for k in range(first, end):
+        moved[k] = moved[k] / total[k] if total[k] else 0.0
+    return moved

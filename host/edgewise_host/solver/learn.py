@@ -72,14 +72,14 @@ def solve_windows(windows: Sequence[tuple[Span, WindowSums]], **settings: Any) -
     return learn(timeline, SolverSettings.given(**settings))[0]
 
 
-def learn(timeline: Timeline, settings: SolverSettings) -> tuple[Solution, Gauge]:
+def learn(timeline: Timeline, settings: SolverSettings, densest: float = 20) -> tuple[Solution, Gauge]:
     with progress("Measuring distances (a first run also compiles, for some seconds)"):
         window, gauge, distances, notes = _measure(timeline, settings)
     _check_degree_possible(settings.degree, distances)
     threads = settings.threads or os.cpu_count() or 1
     with progress("Choosing settings"):
         tuner = Tuner(gauge, distances, settings, threads)
-        problem = tuner.choose()
+        problem = tuner.choose(densest)
     optimum = _optimise(problem, settings, tuner.start, threads)
     degree = mean_degree(distances, optimum.weights)
     if settings.degree and abs(degree / settings.degree - 1) > DEGREE_TOLERANCE:

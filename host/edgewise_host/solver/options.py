@@ -18,7 +18,9 @@ def _choice(name: str, kind: Any, text: str) -> Callable[[Any], Any]:
 _OPTIONS = (
     click.option("--window", type=int, metavar="SAMPLES", help="The length of a window.  [default: about 100 windows]"),
     _choice("penalty", Penalty, "Whether edges drift, or switch at moments."),
-    click.option("--degree", type=float, help="The mean number of edges at a channel.  [default: up to 12]"),
+    click.option(
+        "--degree", type=float, help="The mean number of edges at a channel.  [default: by the channel count]"
+    ),
     click.option(
         "--gamma", type=float, help="Time coupling; 0: independent, inf: static.  [default: on held-out data]"
     ),

@@ -53,7 +53,7 @@ class SolverSettings:
                 raise SettingError(f"{name} cannot be {getattr(self, name)!r}. Choose {' or '.join(get_args(kind))}.")
         for name in ("window", "neighbours", "threads"):
             value = getattr(self, name)
-            if value is not None and not (isinstance(value, Integral) and value >= 1):
+            if value is not None and not (isinstance(value, Integral) and int(value) >= 1):
                 raise SettingError(f"{name} cannot be {value!r}. Give a whole number, 1 or more.")
         for name in ("degree", "alpha", "beta"):
             value = getattr(self, name)

@@ -24,7 +24,7 @@ _ROUGH = 3e-3
 _TRIAL_ENTRIES = 600_000
 _FEWEST_TRIAL_WINDOWS = 48
 _TRIAL_BLOCKS = 3
-_BETA_RANGE = math.log(1e6)
+_BETA_BELOW, _BETA_ABOVE = math.log(1e5), math.log(1e15)  # How far from its first guess beta is looked for.
 _MAX_CALIBRATIONS = 20
 _COUPLING_STEP = 3.0
 _COUPLING_STEPS = range(-5, 9)
@@ -34,10 +34,10 @@ def mean_degree(distances: Distances, weights: Floats) -> float:
     return 2 * int(np.count_nonzero(weights)) / int(distances.present.sum())
 
 
-def default_degree(distances: Distances) -> float:
+def _default_degree(distances: Distances) -> float:
     """Generous, because weights rank the edges that are kept, and say nothing of the others."""
     nodes = int(distances.present.sum(0).max())
-    return max(1.0, min(2 * math.sqrt(nodes), 12, 0.7 * mean_degree(distances, np.isfinite(distances.values))))
+    return max(1.0, min(2.5 * math.sqrt(nodes), 0.7 * mean_degree(distances, np.isfinite(distances.values))))
 
 
 class Tuner:
@@ -51,7 +51,8 @@ class Tuner:
         self.start: Floats | None = None
         """Multipliers from which the chosen problem is quickly solved."""
 
-    def choose(self) -> Problem:
+    def choose(self, densest: float) -> Problem:
+        """`densest` bounds the mean degree where the settings leave it open."""
         settings, whole = self._settings, self._distances
         beta = settings.beta
         if settings.prior == "fixed-total" and settings.alpha and not (beta or settings.degree):
@@ -62,7 +63,7 @@ class Tuner:
             trial = trial if trial.present.any() else whole
         if beta:
             return self._problem(whole, beta, self._held_out_coupling(trial, beta))
-        degree = settings.degree or default_degree(whole)
+        degree = settings.degree or min(_default_degree(whole), densest)
         unit = self._typical / (settings.alpha or 1) if settings.prior == "log-degree" else 1
         beta = self._calibrate(trial, 0.0, degree, self._typical * unit * degree / 10)
         coupling = self._held_out_coupling(trial, beta)
@@ -83,7 +84,7 @@ class Tuner:
     def _calibrate(self, distances: Distances, coupling: float, degree: float, beta: float) -> float:
         """Secant steps on the logarithms, kept within the bracket found so far. Returns the nearest miss."""
         here = math.log(beta)
-        low, high, slope = here - _BETA_RANGE, here + _BETA_RANGE, 0.35
+        low, high, slope = here - _BETA_BELOW, here + _BETA_ABOVE, 0.35
         tried: list[tuple[float, float]] = []
         self.start = None
         for _ in range(_MAX_CALIBRATIONS):
@@ -107,7 +108,7 @@ class Tuner:
             return 0.0
         windows = self._trial_windows if trial is not self._distances else np.arange(len(trial.coupled))
         first, second = (self._gauge.measure(trial.pairs, windows, half) for half in (FIRST_HALF, SECOND_HALF))
-        correction = math.sqrt(0.5)  # A whole window is less noisy than half of one.
+        correction = 0.6  # A whole window has half the variance, and 0.7 of the deviation, of half of one.
         if np.isfinite(first.values + second.values).sum() < np.isfinite(trial.values).sum() / 2:
             # Windows cannot be halved, so every other one is held out. Those that are left lie twice as far apart.
             first, second = _alternate(trial, 0), _alternate(trial, 1)

@@ -34,7 +34,7 @@ def solve_primal_dual(
     problem: Problem, tolerance: float, *, watch: Callable[[float], None] = lambda error: None
 ) -> Optimum:
     with Edges(problem, threads=1) as edges:
-        for iterations, _, multipliers in iterate(problem):
+        for iterations, _, multipliers in iterate(problem, balanced_ratio(problem)):
             edges.solve(multipliers)
             gap, error = edges.certificate(multipliers)
             watch(error)
@@ -45,17 +45,28 @@ def solve_primal_dual(
     )
 
 
-def iterate(problem: Problem, balance: float = 1.0) -> Iterator[tuple[int, Floats, Floats]]:
-    """Yield (iterations, weights, multipliers) as it goes. `balance` scales the dual step against the primal one."""
+def balanced_ratio(problem: Problem) -> float:
+    """A `ratio` near the fastest, whatever the units of the data."""
+    prior = problem.degree_prior
+    stiffness = prior.stiffness(prior.first_guess(problem.distances.nearest, problem.beta))[prior.present]
+    natural = math.sqrt(float(np.median(stiffness)) * problem.beta)
+    if problem.penalty == "smooth" and problem.gamma < math.inf:
+        return max(3 * natural, 10 * problem.gamma / math.sqrt(problem.distances.nodes))
+    return 20 * natural
+
+
+def iterate(problem: Problem, ratio: float) -> Iterator[tuple[int, Floats, Floats]]:
+    """Yield (iterations, weights, multipliers) as it goes.
+
+    With a `ratio` of 1 the step is the published one, just under 1 / (Lipschitz constant + operator norm). Another
+    ratio is the same iteration with the weights in other units, which trades the primal step against the dual one.
+    """
     distances, prior = problem.distances, problem.degree_prior
     smooth = problem.penalty == "smooth" and problem.gamma < math.inf
     tie, limit = (4.0 * problem.gamma, 0.0) if smooth else (0.0, 2.0 * problem.gamma)
     lipschitz = 2 * problem.beta + 4 * tie
     operator_norm = math.sqrt(2 * np.bincount(distances.pairs.ravel()).max() + (4 if limit else 0))
-    # The published step is the longest with step * (lipschitz + operator_norm) < 1, in whatever units the weights
-    # have. `ratio` picks those units, so that the speed does not depend on the units of the data.
     multipliers = prior.first_guess(distances.nearest, problem.beta)
-    ratio = balance * math.sqrt(float(np.median(prior.stiffness(multipliers)[prior.present])) * 2 * problem.beta)
     step = _SAFETY / (lipschitz + ratio * operator_norm)
     dual_step = step * ratio**2
     shape = distances.values.shape

@@ -61,7 +61,8 @@ class LogDegree(DegreePrior):
 
     def first_guess(self, nearest: Floats, beta: float) -> Floats:
         half = np.where(self.present, nearest / 2, 0)
-        return np.asarray(half + np.sqrt(half**2 + self.alpha * beta / 4))
+        # Enough for a few edges at each node: with none, Newton's method has no sense of scale.
+        return np.asarray(1.35 * (half + np.sqrt(half**2 + self.alpha * beta / 4)))
 
     def wanted(self, multipliers: Floats) -> Floats:
         return self.present * (self.alpha / multipliers)
@@ -109,7 +110,7 @@ class FixedTotal(DegreePrior):
         return self.present - self._centred(multipliers) / (2 * self.alpha)
 
     def stiffness(self, multipliers: Floats) -> Floats:
-        return self.present * (2.0 * self.alpha)
+        return np.where(self.present, 2.0 * self.alpha, 0.0)
 
     def linearised(self, multipliers: Floats, degrees: Floats) -> tuple[Floats, Operator]:
         slope = 1 / (2 * self.alpha)

@@ -69,7 +69,7 @@ def sweep(
             pulled += pull[k] > 0
         if not pulled:
             continue
-        size = np.int64(length)
+        size = chains[row, 2] - chains[row, 1]
         for run in range(solve_smooth(chain, size, tie) if smooth else solve_switching(chain, size, tie)):
             start, stop = np.uint64(found_runs[run, 0]), np.uint64(found_runs[run, 1])
             runs[count, 0], runs[count, 1], runs[count, 2] = edge, first + start, first + stop
@@ -104,10 +104,10 @@ def respond(share: Share, count: int, step: Floats, tie: float, smooth: bool) ->
                 carried = reduced[k]
             carried = 0.0
             for back in range(length):
-                k = length - one - back
-                carried = reduced[k] + carried * (tie * pivots[used + k])
-                change[i, start + k] += carried
-                change[j, start + k] += carried
+                at = length - one - back
+                carried = reduced[at] + carried * (tie * pivots[used + at])
+                change[i, start + at] += carried
+                change[j, start + at] += carried
         else:
             for k in range(length):
                 carried += step[i, start + k] + step[j, start + k]

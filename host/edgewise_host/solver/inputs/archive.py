@@ -1,12 +1,15 @@
 """A device's history as a timeline: from its window sums where they fit the window, else from its raw samples."""
 
+import functools
 import itertools
 import math
 import statistics
 from collections.abc import Callable, Iterator, Sequence
 
+import msgspec
 import numpy as np
 
+from edgewise_host.output import progress
 from edgewise_host.period import Period
 from edgewise_host.solver.inputs.samples import SampleTimeline
 from edgewise_host.solver.inputs.sums import SumsTimeline
@@ -17,19 +20,27 @@ from edgewise_shared.snapshot import Span
 from edgewise_shared.store.reader import History
 from edgewise_shared.window_sums import WindowSums
 
-_FEW_SNAPSHOTS = 24
+_FEW_WINDOWS = 24
 
 
 def history_timeline(history: History, period: Period, window: int | None) -> Timeline:
-    numbered = [(number, span) for number, span in history.numbered_spans() if span.time in period and span.samples]
-    if not numbered:
+    numbers, spans = [], []
+    shared = functools.cache(lambda names: names)  # A copy of the names for each of a million spans would not fit.
+    with progress("Reading", history.count()) as advance:
+        for done, (number, span) in enumerate(history.numbered_spans()):
+            if span.time in period and span.samples:
+                numbers.append(number)
+                spans.append(msgspec.structs.replace(span, channels=shared(span.channels)))
+            advance(done)
+    if not spans:
         raise EdgewiseError("There are no snapshots to solve. Pull again later, or widen --since and --until.")
-    spans = [span for _, span in numbered]
-    summed = spans_timeline(spans, lambda index: history.sums(numbered[index][0]))
+    summed = spans_timeline(spans, lambda index: history.sums(numbers[index]))
+    # A slow sensor's snapshots are all parts of a window, so their lengths do not tell it.
+    summed.unit = int(history.status.details.get("window", summed.unit))
     if window is None:
-        if len(spans) < _FEW_SNAPSHOTS and history.count("raw"):
-            raw = _raw_timeline(history, summed)
-            return raw if len(raw.samples) >= sum(span.samples for span in spans) else summed
+        total = sum(span.samples for span in spans)
+        if total < _FEW_WINDOWS * summed.unit and len((raw := _raw_timeline(history, summed)).samples) == total:
+            return raw
         return summed
     if window % summed.unit == 0:
         return summed
@@ -47,10 +58,9 @@ def spans_timeline(spans: Sequence[Span], load: Callable[[int], WindowSums | Non
     """`load` gives the sums of the span with an index."""
     steps = list(itertools.pairwise(spans))
     pace = statistics.median([(new.time - old.time) / new.samples for old, new in steps if not new.gap] or [0.0])
-    outages = [0.0, *(_outage(old, new, pace) for old, new in steps)]
     return SumsTimeline(
         tuple(dict.fromkeys(itertools.chain(*dict.fromkeys(span.channels for span in spans)))),
-        [Piece(span.first_sample, span.samples, outage) for span, outage in zip(spans, outages, strict=True)],
+        [Piece(spans[0].first_sample, spans[0].samples), *(_piece(old, new, pace) for old, new in steps)],
         unit=max(span.samples for span in spans),
         clock=np.array([(span.first_sample, span.time - span.samples * max(pace, 0)) for span in spans]).T,
         piece_channels=[span.channels for span in spans],
@@ -58,23 +68,20 @@ def spans_timeline(spans: Sequence[Span], load: Callable[[int], WindowSums | Non
     )
 
 
-def _outage(old: Span, new: Span, seconds_per_sample: float) -> float:
+def _piece(old: Span, new: Span, seconds_per_sample: float) -> Piece:
+    piece = Piece(new.first_sample, new.samples)
     if new.channels != old.channels:
-        return math.inf
+        return piece._replace(outage=math.inf)
     if not new.gap:
-        return 0.0
+        return piece
     counted = new.first_sample - old.end_sample + new.lost_samples - old.lost_samples
-    if seconds_per_sample <= 0 or new.time < old.time:
-        return counted or math.nan
-    timed = (new.time - old.time) / seconds_per_sample - new.samples
-    if counted or new.rejected_lines > old.rejected_lines:
-        return max(counted, timed)
-    # Nothing was lost or garbled, so the sensor or the device stopped, and a Pi's clock stops with it.
-    return math.inf
+    timed = (new.time - old.time) / seconds_per_sample - new.samples if seconds_per_sample > 0 else 0
+    # The clock can prove a gap long, but not short: a Pi's clock stands still while it is off.
+    return piece._replace(outage=max(counted, timed), unmeasured=counted <= 0)
 
 
 def _raw_timeline(history: History, summed: SumsTimeline) -> SampleTimeline:
-    outages = {piece.first_sample: piece.outage for piece in summed.pieces}
+    gaps = {piece.first_sample: piece for piece in summed.pieces if piece.outage or piece.unmeasured}
     first, end = summed.pieces[0].first_sample, summed.pieces[-1].first_sample + summed.pieces[-1].samples
     index = {name: column for column, name in enumerate(summed.channels)}
 
@@ -87,7 +94,8 @@ def _raw_timeline(history: History, summed: SumsTimeline) -> SampleTimeline:
                 samples = np.full((len(kept), len(index)), np.nan)
                 samples[:, [index[name] for name in raw.channels]] = kept
                 expired = start - (start if expected is None else expected)
-                yield Piece(start, len(kept), expired or outages.get(start, 0.0)), samples
+                gap = gaps.get(start, Piece(start, 0))
+                yield Piece(start, len(kept), max(expired, gap.outage), gap.unmeasured), samples
                 expected = start + len(kept)
 
     raw = SampleTimeline.gather(summed.channels, blocks(), clock=summed.clock)

@@ -73,8 +73,8 @@ def _read(path: str, options: RecordingOptions | None) -> SampleTimeline:
 
         def blocks() -> Iterator[tuple[Piece, Floats]]:
             for block in recording.blocks():
-                outage = block.lost or (math.nan if block.gap else 0.0)
-                yield Piece(recording.samples - len(block.samples), len(block.samples), outage), block.samples
+                count = len(block.samples)
+                yield Piece(recording.samples - count, count, block.lost, block.gap and not block.lost), block.samples
                 advance(recording.share_read() if recording.share_read else 0)
 
         timeline = SampleTimeline.gather(recording.channels, blocks())
@@ -84,9 +84,8 @@ def _read(path: str, options: RecordingOptions | None) -> SampleTimeline:
 
 def _from_array(data: Any) -> SampleTimeline:
     try:
-        samples = np.ascontiguousarray(
-            np.ma.asarray(data).astype(float, casting="same_kind", copy=False).filled(np.nan)
-        )
+        numbers = np.ma.asarray(data).astype(float, casting="same_kind", copy=False)
+        samples = np.ascontiguousarray(np.ma.filled(numbers, np.nan))
     except (TypeError, ValueError) as error:
         raise SettingError("The data are not all real numbers. Give an array, a DataFrame or a path.") from error
     if samples.ndim not in (2, 3) or 0 in samples.shape:
@@ -108,7 +107,7 @@ def _from_frame(frame: Any) -> SampleTimeline:
     timeline.notes += [f"{name} is not a channel" for name in map(str, frame.columns) if name not in timeline.channels]
     dated = [times for times in (frame.index, *(cells for _, cells in frame.items())) if times.dtype.kind in "mM"]
     if dated and len(frame) > 1:
-        steps = np.diff(dated[0].values) / np.timedelta64(1, "s")
+        steps = np.diff(dated[0].to_numpy(f"{dated[0].dtype.kind}8[ns]")) / np.timedelta64(1, "s")
         usual = np.median(steps[steps > 0]) if (steps > 0).any() else math.inf
         starts = np.flatnonzero(np.abs(steps) > 2 * usual) + 1
         outages = [0.0, *(np.abs(steps[starts - 1]) / usual - 1)]

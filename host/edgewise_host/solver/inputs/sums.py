@@ -31,6 +31,9 @@ class SumsTimeline(Timeline):
             halves.append([self._merged(part, len(names)) for part in (range(start, middle), range(middle, end))])
         return _SumsHalves(len(self.channels), columns, halves)
 
+    def _nearest(self, places: Ints, wanted: Ints) -> Ints:
+        return places[np.searchsorted(places[:-1] + places[1:], 2 * wanted)]
+
     def _merged(self, pieces: Iterable[int], width: int) -> WindowSums:
         loaded = filter(None, map(self.load, pieces))
         merged: list[WindowSums] = []

@@ -22,7 +22,9 @@ class Piece(NamedTuple):
     first_sample: int
     samples: int
     outage: float = 0.0
-    """How many samples' worth of time passed unseen before it: NaN if unknown, infinity at a change of channels."""
+    """How many samples' worth of time is known to have passed unseen before it. Infinity at a change of channels."""
+    unmeasured: bool = False
+    """There is a gap before it, and nothing tells how long it was."""
 
 
 class Windows(NamedTuple):
@@ -71,7 +73,7 @@ class Timeline(ABC):
     coordinates: int = 1
     """Each channel is a point, with this many consecutive columns."""
     unit: int = 1
-    """Above 1, it is the device's window, and pieces cannot be cut."""
+    """Windows start at multiples of this many samples: for window sums, the device's window."""
     clock: Floats = field(default_factory=lambda: np.zeros((2, 0)))
     """Sample numbers above their Unix times, if known."""
     notes: list[str] = field(default_factory=list)
@@ -91,11 +93,11 @@ class Timeline(ABC):
 
     def cut(self, window: int) -> tuple[Windows, list[str]]:
         """Windows start afresh after each outage of a window or more. A rest of under half a window joins the last."""
-        first_samples, counts, outages = np.array(self.pieces, float).reshape(-1, 3).T
+        first_samples, counts, outages, unmeasured = np.array(self.pieces, float).reshape(-1, 4).T
         places = np.concatenate([[0], counts.cumsum()]).astype(np.int64)
         # A garbled line and a reboot both leave a gap of unknown length. Only garbled lines are frequent.
-        noisy = np.isnan(outages).sum() > max(3, places[-1] / window / 5)
-        breaks = np.flatnonzero(np.where(np.isnan(outages), not noisy, outages >= window)[1:]) + 1
+        noisy = unmeasured.sum() > max(3, places[-1] / window / 5)
+        breaks = np.flatnonzero(((outages >= window) | (unmeasured.astype(bool) & ~noisy))[1:]) + 1
         stretches, left_out = [], 0
         for first, end in zip([0, *breaks], [*breaks, len(counts)], strict=True):
             if (length := places[end] - places[first]) >= min(max(window, 2), MIN_SAMPLES):
@@ -128,5 +130,5 @@ class Timeline(ABC):
         return np.column_stack([cuts[:-1], self._nearest(places, (cuts[:-1] + cuts[1:]) // 2), cuts[1:]])
 
     def _nearest(self, places: Ints, wanted: Ints) -> Ints:
-        """The nearest places at which the stream can be cut."""
-        return wanted if self.unit == 1 else places[np.searchsorted(places[:-1] + places[1:], 2 * wanted)]
+        """The nearest places at which the stream can be cut, where `places` are the ends of its pieces."""
+        return wanted
