@@ -1,13 +1,12 @@
-"""Child processes and a scratch folder that are gone when the demo ends, however it is asked to end."""
+"""Child processes and a scratch folder that are gone when the demo ends, also on a signal."""
 
-import contextlib
 import shutil
 import signal
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import Self
 
@@ -22,24 +21,22 @@ class Processes:
 
     def __enter__(self) -> Self:
         self._children: dict[str, subprocess.Popen[bytes]] = {}
-        self._signal: int | None = None
-        self._shielded = False
-        self._handlers = {number: signal.signal(number, self._interrupt) for number in _STOP_SIGNALS}
         self.folder = Path(tempfile.mkdtemp(prefix="edgewise-demo-"))
+        self._handlers = {number: signal.signal(number, _interrupt) for number in _STOP_SIGNALS}
         return self
 
     def __exit__(self, *_: object) -> None:
-        with self._shield():
-            self.stop(*self._children)
-            shutil.rmtree(self.folder, ignore_errors=True)
-            for number, handler in self._handlers.items():
-                signal.signal(number, handler)
+        _ignore_signals()
+        self.stop(*self._children)
+        shutil.rmtree(self.folder, ignore_errors=True)
+        for number, handler in self._handlers.items():
+            signal.signal(number, handler)
 
-    def start(self, name: str, *arguments: object) -> None:
-        """Run Python with these arguments. What it prints goes to a log."""
-        with self._shield(), (self.folder / f"{name}.log").open("wb") as log:
-            command = [sys.executable, "-P", *map(str, arguments)]
-            self._children[name] = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+    def start(self, name: str, module: str, *arguments: object) -> None:
+        """Run a Python module. What it prints goes to a log."""
+        command = [sys.executable, "-P", "-m", "edgewise_host.demo.tether", module, *map(str, arguments)]
+        with (self.folder / f"{name}.log").open("wb") as log:
+            self._children[name] = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=log, stderr=log)
 
     def printed(self, name: str) -> list[str]:
         return (self.folder / f"{name}.log").read_text(errors="replace").splitlines()
@@ -63,22 +60,16 @@ class Processes:
         """Nothing that they would save is kept, so they need no warning."""
         for name in names:
             self._children[name].kill()
-            self._children[name].wait()
+            self._children[name].communicate()
             del self._children[name]
 
-    def _interrupt(self, number: int, _: object) -> None:
-        self._signal = number
-        if not self._shielded:
-            self._shielded = True  # A second Ctrl-C must not cut the clearing up short.
-            raise SystemExit(128 + number)
 
-    @contextlib.contextmanager
-    def _shield(self) -> Iterator[None]:
-        """Put off a signal, so that it cannot fall between starting a child and noting it."""
-        self._shielded = True
-        try:
-            yield
-        finally:
-            self._shielded = False
-        if self._signal is not None:
-            self._interrupt(self._signal, None)
+def _interrupt(number: int, _: object) -> None:
+    _ignore_signals()
+    raise SystemExit(128 + number)
+
+
+def _ignore_signals() -> None:
+    """A second Ctrl-C must not cut the clearing up short."""
+    for number in _STOP_SIGNALS:
+        signal.signal(number, signal.SIG_IGN)

@@ -17,13 +17,6 @@ RATE = 2000
 _PATIENCE_SECONDS = 1800
 """A small board compiles for minutes."""
 
-# While the device compiles the estimator, another core compiles the rest into Numba's cache.
-_WARM_UP = f"""
-from edgewise_host import solve
-from edgewise_host.emulator.scenarios import scenario
-solve(scenario({SCENARIO!r}).samples(400), threads=1)
-"""
-
 
 def run_demo(out: Path, say: Callable[[str], None]) -> None:
     """Run emulator, device, pull, solver and report, and `say` how each step went. Call it from the main thread."""
@@ -52,8 +45,8 @@ def _record(processes: Processes, archive: Path, say: Callable[[str], None]) -> 
     state = processes.folder / "state"
     with cable() as (device_end, host_end):
         run = ("run", "--sensor", sensor, "--state", state, "--link", device_end, "--window", 100)
-        processes.start("device", "-m", "edgewise_device", *run)
-        processes.start("compiler", "-c", _WARM_UP)
+        processes.start("device", "edgewise_device", *run)
+        processes.start("compiler", "edgewise_host.demo.warm_up")
         with progress("Starting the device (the first run compiles its estimator, for about a minute)"):
             processes.wait(
                 lambda: any(line.startswith("Ready") for line in processes.printed("device")), _PATIENCE_SECONDS
@@ -62,7 +55,7 @@ def _record(processes: Processes, archive: Path, say: Callable[[str], None]) -> 
 
         # After its last sample the emulator stays plugged in, so that the device has no lost sensor to report.
         pace = ("--rate", RATE, "--fault", f"silence:{SAMPLES}", "--outage", _PATIENCE_SECONDS)
-        processes.start("emulator", "-m", "edgewise_host", "emulate", SCENARIO, "--port", sensor, *pace)
+        processes.start("emulator", "edgewise_host", "emulate", SCENARIO, "--port", sensor, *pace)
         say(f"2. Sensor    an emulated heating plant, sending {RATE:,} samples a second")
         with connect(host_end) as client:
             _await_samples(processes, client)

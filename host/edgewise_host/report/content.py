@@ -1,5 +1,6 @@
 """A stretch as the plain lists that the page's scripts draw. Channels go by their index."""
 
+import itertools
 from collections import Counter
 from typing import Any
 
@@ -7,37 +8,40 @@ import numpy as np
 from scipy.cluster.hierarchy import leaves_list, linkage
 from scipy.sparse.csgraph import shortest_path
 
-from edgewise_host.report.stretch import LINKS_PER_CHANNEL, Stretch
+from edgewise_host.report.stretch import Stretch
 from edgewise_host.report.together import together
 from edgewise_shared.events import Event
 from edgewise_shared.graph import Link
 from edgewise_shared.text import printable
 
 Plain = dict[str, Any]
+LinkRow = tuple[int, int, int, int, float]
+"""Source, target, 1 if directed, lag and strength."""
 
-MAX_SHAPES = 300
+MAX_SHAPES = 1000
 _CHANNEL_TROUBLES = {"channel_deviates": "deviated", "channel_stuck": "stuck", "channel_missing": "missing"}
 
 
 def content(stretch: Stretch) -> Plain:
     index = {name: number for number, name in enumerate(stretch.channels)}
     latest = stretch.moments[-1].graph
-    notes = stretch.notes + [f"A shared cycle of {period:.4g} samples was set aside." for period in latest.cycles]
-    links = _link_histories(stretch, index, notes)
-    strengths = [strength for link in links for strength in link["strengths"] if strength]
+    notes = [printable(note) for note in stretch.notes]
+    if latest.cycles:
+        notes.append(f"Shared cycles were set aside: {', '.join(f'{period:.4g}' for period in latest.cycles)} samples.")
+    graphs = [[_row(link, index) for link in moment.graph.links] for moment in stretch.moments]
+    strengths = [row[-1] for row in itertools.chain(*graphs) if row[-1] > 0]
     types: Counter[str] = Counter()
     for (kind, _), count in stretch.event_tally.items():
         types[kind.replace("_", " ")] += count
     return {
         "device": printable(stretch.device),
         "channels": [printable(name) for name in stretch.channels],
-        "order": _ring_order(len(index), links),
+        "order": _ring_order(len(index), graphs),
         "start": stretch.start,
         "samples": [moment.sample for moment in stretch.moments],
         "times": [moment.time for moment in stretch.moments],
         "ready": [moment.graph.ready for moment in stretch.moments],
-        "links": links,
-        "latest_links": len(latest.links),
+        "graphs": graphs,
         # A rare huge strength must not turn every other link pale.
         "strong": float(np.quantile(strengths, 0.98)) if strengths else 1.0,
         "shapes": _shapes(latest.links, index, notes),
@@ -66,56 +70,32 @@ def _rounded(values: Any, span: float) -> list[Any]:
     return plain
 
 
-def _ends(link: Link, index: dict[str, int]) -> Plain:
-    return {"source": index[link.source], "target": index[link.target], "kind": link.kind, "directed": link.directed}
+def _row(link: Link, index: dict[str, int]) -> LinkRow:
+    return index[link.source], index[link.target], int(link.directed), link.lag, _short(link.strength)
 
 
-def _link_histories(stretch: Stretch, index: dict[str, int], notes: list[str]) -> list[Plain]:
-    """Each link's strength and lag at every moment, or None. Links that came or went are first, then the strongest."""
-    blank = [None] * len(stretch.moments)
-    found: dict[tuple[str, str, str], Plain] = {}
-    for frame, moment in enumerate(stretch.moments):
-        for link in moment.graph.links:
-            if (key := (link.source, link.target, link.kind)) not in found:
-                found[key] = _ends(link, index) | {"strengths": blank.copy(), "lags": blank.copy()}
-            found[key]["strengths"][frame], found[key]["lags"][frame] = _short(link.strength), link.lag
-
-    def weight(link: Plain) -> float:
-        return float(sum(filter(None, link["strengths"])))
-
-    room = LINKS_PER_CHANNEL * len(index)
-    links = sorted(found.values(), key=lambda link: (link["strengths"][-1] is None, -weight(link)))[:room]
-    if len(found) > room:
-        notes.append(f"{len(found) - room:,} brief or weak links are not drawn. 'edgewise export --history' has all.")
-    ready = [frame for frame, moment in enumerate(stretch.moments) if moment.graph.ready]
-    settled = ready[len(ready) // 10 :]  # Every link comes at the start.
-    return sorted(links, key=lambda link: (all(link["lags"][frame] is not None for frame in settled), -weight(link)))
-
-
-def _ring_order(channels: int, links: list[Plain]) -> list[int]:
-    """An order that keeps linked channels near each other, so that few edges cross."""
-    if channels < 4 or not links:
+def _ring_order(channels: int, graphs: list[list[LinkRow]]) -> list[int]:
+    """An order that keeps channels near each other that are strongly or often linked, so that few edges cross."""
+    closeness = np.zeros((channels, channels))
+    for source, target, *_, strength in itertools.chain(*graphs):
+        closeness[source, target] += strength
+    if channels < 4 or not closeness.any():
         return list(range(channels))
-    lengths = np.zeros((channels, channels))
-    for link in links:
-        lengths[link["source"], link["target"]] = len(link["lags"]) / sum(lag is not None for lag in link["lags"])
-    distances = np.minimum(shortest_path(lengths, directed=False), channels)
-    order: list[int] = leaves_list(
-        linkage(distances[np.triu_indices(channels, 1)], "average", optimal_ordering=True)
-    ).tolist()
-    return order
+    lengths = np.divide(closeness.max(), closeness, np.zeros_like(closeness), where=closeness > 0)
+    distances = np.minimum(shortest_path(lengths, directed=False), 10 * channels)
+    tree = linkage(distances[np.triu_indices(channels, 1)], "average", optimal_ordering=True)
+    return [int(channel) for channel in leaves_list(tree)]
 
 
 def _shapes(links: tuple[Link, ...], index: dict[str, int], notes: list[str]) -> list[Plain]:
     shapes = [
-        _ends(link, index)
-        | {"lag": link.lag, "strength": _short(link.strength), "low": shape.low, "high": shape.high}
+        {"link": _row(link, index), "low": shape.low, "high": shape.high}
         | {"curves": _rounded(shape.curves, np.ptp(shape.curves))}
         for link in sorted(links, key=lambda link: -link.strength)
         if (shape := link.response)
     ]
     if len(shapes) > MAX_SHAPES:
-        notes.append(f"Shapes are drawn for the {MAX_SHAPES} strongest links. 'edgewise export' has all, in JSON.")
+        notes.append(f"Shapes are drawn for the {MAX_SHAPES} strongest links.")
     return shapes[:MAX_SHAPES]
 
 

@@ -1,5 +1,6 @@
 """A stretch from a recording, in the same single pass that learns its graph."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,11 +14,15 @@ from edgewise_shared.window_sums import WindowSums
 if TYPE_CHECKING:
     from edgewise_device import OnlineEstimator
 
+_FEWEST_SAMPLES = 40
+_GRAPH_SAMPLES = 128
+"""The estimator decides no more often than this, and describing a wide graph costs more than learning it."""
+
 
 def read_recording(recording: Recording, **estimator: Any) -> Stretch:
     """The last graph is that of `edgewise infer` with the same settings."""
     stretch = Stretch("", recording.channels, 0)
-    keeper = _MomentKeeper(stretch)
+    keeper = _MomentKeeper(stretch, recording)
     inference = infer(recording, observe=keeper.observe, **estimator)
     if keeper.sums.count or not stretch.moments:
         stretch.moments.append(Moment(keeper.samples, None, inference.graph, keeper.sums))
@@ -25,7 +30,7 @@ def read_recording(recording: Recording, **estimator: Any) -> Stretch:
         stretch.moments[-1] = stretch.moments[-1]._replace(graph=inference.graph)
     for event in inference.events:
         stretch.add_event(event)
-    stretch.notes += recording.summary().splitlines()
+    stretch.notes += recording.summary().replace(recording.name, Path(recording.name).name, 1).splitlines()
     if not estimator.get("memory"):
         stretch.notes.append("Each graph rests on all samples up to its moment. To follow change, use --memory.")
     return stretch
@@ -34,10 +39,10 @@ def read_recording(recording: Recording, **estimator: Any) -> Stretch:
 class _MomentKeeper:
     """The length may be unknown, as on standard input. So when there are too many moments, neighbours are joined."""
 
-    def __init__(self, stretch: Stretch) -> None:
-        self._stretch = stretch
+    def __init__(self, stretch: Stretch, recording: Recording) -> None:
+        self._stretch, self._recording = stretch, recording
         self._allowed = moments_allowed(len(stretch.channels)) // 2 * 2
-        self._spacing = 1
+        self._spacing = _FEWEST_SAMPLES
         self.sums = self._no_sums = WindowSums.of(np.empty((0, len(stretch.channels))))
         self.samples = 0
 
@@ -46,10 +51,13 @@ class _MomentKeeper:
             self._stretch.add_gap(Gap(self.samples, None, block.lost))
         self.samples += len(block.samples)
         self.sums = self.sums.merge(WindowSums.of(block.samples))
-        if self.sums.count < self._spacing:
+        share = self._recording.share_read() if self._recording.share_read else 0
+        expected = self._recording.samples / share if share else 0
+        if self.sums.count < max(self._spacing, expected / (self._allowed - 1)):
             return
         moments = self._stretch.moments
-        moments.append(Moment(self.samples, None, estimator.graph(), self.sums))
+        fresh = moments and self.samples - moments[-1].graph.samples < _GRAPH_SAMPLES
+        moments.append(Moment(self.samples, None, moments[-1].graph if fresh else estimator.graph(), self.sums))
         self.sums = self._no_sums
         if len(moments) == self._allowed:
             pairs = zip(moments[::2], moments[1::2], strict=True)

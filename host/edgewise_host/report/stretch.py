@@ -15,8 +15,6 @@ MAX_MOMENTS = 200
 MIN_MOMENTS = 8
 MAX_CELLS = 32_000
 """Moments x channels, over the whole report."""
-LINKS_PER_CHANNEL = 10
-"""How many links that ever occur are drawn."""
 MAX_LISTED = 500
 """Events, and gaps, that are listed one by one. All are counted."""
 

@@ -4,13 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from edgewise_host.report.stretch import LINKS_PER_CHANNEL, Stretch
+from edgewise_host.report.stretch import Stretch
 from edgewise_host.solver.learn import solve_windows
 from edgewise_shared.errors import EdgewiseError
 from edgewise_shared.snapshot import Span
 from edgewise_shared.text import printable
 
 _MAX_NOTES = 6
+_EDGES_PER_CHANNEL = 4
+"""In each window. Lighter ones are counted, but would only blur the picture."""
 
 
 def together(stretch: Stretch) -> dict[str, Any]:
@@ -24,13 +26,9 @@ def together(stretch: Stretch) -> dict[str, Any]:
     starts = [stretch.moments[first - 1].sample if first else stretch.start for first in firsts]
     heaviest = float(solution.weights.max())
     weights = solution.weights / heaviest
-    drawn = np.argsort(-weights.sum(0), kind="stable")
-    drawn = drawn[weights.max(0)[drawn] >= 0.005]
     notes = list(solution.notes[:_MAX_NOTES])
     if len(solution.notes) > _MAX_NOTES:
         notes.append("'edgewise solve' has more notes")
-    if len(drawn) > (room := LINKS_PER_CHANNEL * len(stretch.channels)):
-        notes.append(f"{len(drawn) - room:,} light edges are not drawn")
     index = {name: number for number, name in enumerate(stretch.channels)}
     changes = [
         {
@@ -44,15 +42,17 @@ def together(stretch: Stretch) -> dict[str, Any]:
         for change in sorted(solution.changes, key=lambda change: -change.size)
     ]
     moved = np.abs(np.diff(weights, axis=0)).sum(1) / np.maximum((weights[1:] + weights[:-1]).sum(1), 1e-9)
-    edges = [
-        {"source": source, "target": target, "weights": [weight or 0 for weight in history]}
-        for (source, target), history in zip(
-            solution.pairs[drawn[:room]].tolist(), weights.T[drawn[:room]].round(2).tolist(), strict=True
-        )
+    graphs = [
+        [
+            (*solution.pairs[edge].tolist(), round(float(window[edge]), 3))
+            for edge in np.argsort(-window)[: min(np.count_nonzero(window), _EDGES_PER_CHANNEL * len(index))]
+        ]
+        for window in weights
     ]
+    sizes = np.count_nonzero(weights, 1).tolist()
     movement = [0, *(moved * solution.coupled[1:]).round(3).tolist()]
     return {
-        "solution": {"starts": starts, "edges": edges, "movement": movement, "changes": changes},
+        "solution": {"starts": starts, "graphs": graphs, "sizes": sizes, "movement": movement, "changes": changes},
         "solver_notes": [printable(note) for note in notes],
     }
 

@@ -108,7 +108,7 @@ def test_a_graph_that_no_snapshot_has_yet_is_shown(tmp_path):
     with Database(archive := Rig(tmp_path / "state").run("abc", 1).pull_into(tmp_path / "a.db")) as database:
         database.run("DELETE FROM snapshots")
     (part,) = parts_of(make_report(archive))
-    assert (part["samples"], part["latest_links"], part["solution"]) == ([WINDOW], 3, None)
+    assert (part["samples"], len(part["graphs"][-1]), part["solution"]) == ([WINDOW], 3, None)
 
 
 def test_a_recording_ends_on_the_graph_of_infer(tmp_path):
@@ -120,7 +120,7 @@ def test_a_recording_ends_on_the_graph_of_infer(tmp_path):
     edgewise("report", "-", "--out", tmp_path / "run.html", input=file.read_text())
     (part,) = parts_of((tmp_path / "run.html").read_bytes())
     names = part["channels"]
-    latest = {(names[x["source"]], names[x["target"]], x["lags"][-1]) for x in part["links"] if x["strengths"][-1]}
+    latest = {(names[source], names[target], lag) for source, target, _, lag, _ in part["graphs"][-1]}
     inferred = json.loads(edgewise("infer", file, "--json").stdout)["links"]
     assert latest == {(link["source"], link["target"], link["lag"]) for link in inferred} >= {("pump", "flow", 2)}
     assert len(part["samples"]) <= MAX_MOMENTS

@@ -132,6 +132,15 @@ def test_every_name_is_legible(show, tmp_path, count, stem):
     assert page.evaluate("document.documentElement.scrollWidth") == 400
 
 
+def test_a_dense_graph_shows_its_strongest_links_and_the_rest_on_pointing(show, tmp_path):
+    page = show(Rig(tmp_path / "state").run([f"e{n}" for n in range(160)], 1))
+    visible = page.locator("#graph .edge:not(.minor) title")
+    assert (visible.count(), "The 120 strongest of 160" in page.inner_text("#graph")) == (120, True)
+    assert "e3 → e4: strength 0.13, lag 4" not in visible.all_text_contents()
+    page.locator("#graph .node circle").nth(3).hover()
+    assert "e3 → e4: strength 0.13, lag 4" in visible.all_text_contents()
+
+
 def test_names_stay_text(show, tmp_path):
     page = show(story(tmp_path, AWKWARD_NAMES), Rig(tmp_path / "other", AWKWARD_NAMES[1]).run("ab", 1))
     assert page.locator("#graph .node title").all_text_contents() == [printable(name) for name in AWKWARD_NAMES]

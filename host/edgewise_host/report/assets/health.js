@@ -4,8 +4,8 @@ const newestOf = (listed, total) => (listed < total ? ` The newest ${whole(liste
 
 function drawEvents() {
   const { events, event_types: types, event_total: total } = view.part;
-  const kinds = Object.entries(types).map(([type, count]) => `${whole(count)} ${type}`).join(", ");
-  byId("event-summary").textContent = total ? `${kinds}.${newestOf(events.length, total)}` : "";
+  const kinds = Object.entries(types).map(([type, count]) => `${type} (${whole(count)})`).join(", ");
+  byId("event-summary").textContent = total ? `${counted(total, "event")}: ${kinds}.${newestOf(events.length, total)}` : "";
   const chosen = events.filter((event) => !event.channels.length || inFocus(...event.channels)).reverse();
   const line = (event) => [jumpButton(event), [html("b", {}, event.type), ` ${event.subject} `, html("span", { class: "quiet" }, event.detail)]];
   showSome(byId("events"), chosen, 8, (some) => table(["when", "what"], some.map(line)), "No events.");

@@ -10,12 +10,30 @@ function linkName({ source, target, directed }, length = Infinity) {
 
 const linkFacts = (strength, lag) => `${strength.toFixed(2)}, ${lag ? `lag ${lag}` : "same instant"}`;
 
-function currentLinks() {
-  return view.part.links.filter((link) => link.strengths[view.frame] !== null).map((link) => {
-    const strength = link.strengths[view.frame];
-    const label = `${linkName(link)}: strength ${linkFacts(strength, link.lags[view.frame])}`;
-    return { ...link, strength, label, share: Math.min(1, strength / view.part.strong) };
+const asLink = ([source, target, directed, lag, strength]) => ({ source, target, directed, lag, strength, kind: lag ? "lagged" : "instant" });
+
+const currentLinks = () => view.part.graphs[view.frame].map(asLink).map((link) => ({
+  ...link,
+  label: `${linkName(link)}: strength ${linkFacts(link.strength, link.lag)}`,
+  share: Math.min(1, link.strength / view.part.strong),
+}));
+
+/** Each link's strength and lag at every moment, or null. Links that came or went are first, then the strongest. */
+function linkHistories({ graphs, ready }) {
+  const found = new Map();
+  graphs.forEach((graph, frame) => {
+    for (const link of graph.map(asLink)) {
+      // Either end may be listed first in an undirected link.
+      const key = [link.kind, link.directed ? [link.source, link.target] : [link.source, link.target].sort()].join();
+      if (!found.has(key)) found.set(key, { ...link, weight: 0, strengths: graphs.map(() => null), lags: [] });
+      const history = found.get(key);
+      [history.strengths[frame], history.lags[frame]] = [link.strength, link.lag];
+      history.weight += link.strength;
+    }
   });
+  const settled = ready.indexOf(true) + Math.floor(graphs.length / 10); // Every link comes at the start.
+  const links = [...found.values()].map((link) => ({ ...link, steady: !link.strengths.includes(null, settled) }));
+  return links.sort((a, b) => a.steady - b.steady || b.weight - a.weight);
 }
 
 function drawLinks() {
@@ -36,13 +54,14 @@ function drawHubs(links) {
     counts[target][directed ? "driven" : "undirected"]++;
   }
   const total = (count) => count.drives + count.driven + count.undirected;
-  const bar = (count, style) => [html("span", { class: `bar ${style}`, style: `width: ${Math.min(60, 6 * count)}px` }), String(count)];
+  const most = largest(counts.flatMap(({ drives, driven, undirected }) => [drives, driven, undirected, 8]));
+  const bar = (count, style) => [html("span", { class: `bar ${style}`, style: `width: ${(60 * count) / most}px` }), String(count)];
   const line = ({ channel, drives, driven, undirected }) => [
     html("button", { type: "button", onclick: () => showFocus(channel) }, shortened(view.part.channels[channel], 20)),
     bar(drives, "lagged"), bar(driven, "lagged"), bar(undirected, "instant"),
   ];
   const busiest = counts.filter(total).sort((a, b) => total(b) - total(a)).slice(0, 18);
-  byId("hubs").replaceChildren(table(["busiest channels", "drives", "is driven by", "same instant"], busiest.map(line)));
+  byId("hubs").replaceChildren(table(["most linked", "drives", "is driven by", "same instant"], busiest.map(line)));
 }
 
 function drawMatrix(links) {
@@ -126,7 +145,7 @@ function drawStrengths() {
 }
 
 function shapeTile(shape) {
-  const [left, right, top, bottom] = [44, 218, 4, 112];
+  const [left, right, top, bottom] = [34, 164, 4, 104];
   const values = shape.curves.flat();
   const [least, most] = [smallest(values), largest(values)];
   const point = (value, step, curve) => [
@@ -137,20 +156,19 @@ function shapeTile(shape) {
     svg("path", { class: `line ${style}`, "stroke-width": width, d: polyline(shape.curves[index].map(point)) });
   const label = (x, y, anchor, text) => svg("text", { class: "quiet", x, y, "text-anchor": anchor }, text);
   return html("figure", {},
-    html("b", { title: linkName(shape) }, linkName(shape, 15)),
-    html("span", { class: "quiet" }, `strength ${linkFacts(shape.strength, shape.lag)}`),
-    picture(220, 128, `Shape of ${linkName(shape)}`,
+    html("b", { title: linkName(shape) }, linkName(shape, 18)),
+    html("span", { class: "quiet" }, linkFacts(shape.strength, shape.lag)),
+    picture(166, 120, `Shape of ${linkName(shape)}`,
       svg("rect", { class: "ground", x: left, y: top, width: right - left, height: bottom - top, rx: 4 }),
       curve(0, "low", 1.3), curve(2, "high", 1.3), curve(1, shape.kind, 2.4),
       label(left - 4, top + 5, "end", rounded(most, most - least)),
       label(left - 4, bottom - 5, "end", rounded(least, most - least)),
       label(left, bottom + 9, "start", rounded(shape.low, shape.high - shape.low)),
-      label((left + right) / 2, bottom + 9, "middle", shortened(view.part.channels[shape.source], 14)),
       label(right, bottom + 9, "end", rounded(shape.high, shape.high - shape.low))));
 }
 
 function drawShapes() {
-  const shapes = view.part.shapes.filter((shape) => inFocus(shape.source, shape.target));
+  const shapes = view.part.shapes.map((shape) => ({ ...shape, ...asLink(shape.link) })).filter((shape) => inFocus(shape.source, shape.target));
   const draw = (some) => html("div", { class: "tiles" }, some.map(shapeTile));
-  showSome(byId("shapes"), shapes, 10, draw, "The latest graph has no link with a fitted shape.");
+  showSome(byId("shapes"), shapes, 14, draw, "The latest graph has no link with a fitted shape.");
 }

@@ -35,6 +35,7 @@ function showPart(part) {
   pause();
   view.part = part;
   view.frame = byId("slider").max = part.samples.length - 1;
+  part.links ??= linkHistories(part);
   part.layout = boxedLayout() ?? radialLayout();
   document.body.classList.toggle("wide", isWide());
   byId("extent").textContent = [part.device && `Device ${part.device}`, extent(part)].filter(Boolean).join(" · ");
@@ -42,7 +43,7 @@ function showPart(part) {
   byId("strongest").textContent = part.strong.toFixed(2);
   const totals = {
     channels: part.channels.length,
-    "latest links": part.ready.at(-1) ? part.latest_links : "–",
+    "latest links": part.ready.at(-1) ? part.graphs.at(-1).length : "–",
     samples: part.samples.at(-1) - part.start,
     events: part.event_total,
     gaps: part.gap_total,

@@ -1,6 +1,7 @@
 // A graph on a ring. No edge passes under a node, and a channel keeps its place at every moment and in both graphs.
 
 const RING_WIDTH = 600;
+const MOST_EDGES = 120;
 
 /** For a few channels: each name in a box, on an ellipse. Null if that leaves no room for arrows between them. */
 function boxedLayout() {
@@ -84,18 +85,19 @@ function drawEdge(layout, edge) {
   return group;
 }
 
-/** Edges have source, target, kind, directed, label, and share: their strength against the strongest. */
-function drawNetwork(box, label, edges) {
+/** Edges have source, target, kind, directed, label, strength, and share: that against a strong one. */
+function drawNetwork(box, label, edges, total = edges.length) {
   const { channels, layout } = view.part;
-  const drawn = edges.toSorted((a, b) => a.share - b.share).map((edge) => [edge, drawEdge(layout, edge)]);
+  const drawn = edges.toSorted((a, b) => a.strength - b.strength).map((edge) => [edge, drawEdge(layout, edge)]);
   const linked = new Set(edges.flatMap((edge) => [edge.source, edge.target]));
   const highlight = (chosen) => {
     const near = new Set([chosen]);
-    for (const [{ source, target }, element] of drawn) {
+    drawn.forEach(([{ source, target }, element], rank) => {
       const touches = source === chosen || target === chosen;
       if (touches) near.add(source).add(target);
       element.classList.toggle("faded", chosen !== null && !touches);
-    }
+      element.classList.toggle("minor", rank < drawn.length - MOST_EDGES && !touches);
+    });
     nodes.forEach((node, channel) => {
       node.classList.toggle("faded", chosen !== null && !near.has(channel));
       node.classList.toggle("chosen", channel === chosen);
@@ -109,4 +111,7 @@ function drawNetwork(box, label, edges) {
   }, tip(channels[channel]), node.draw()));
   highlight(view.focus);
   box.replaceChildren(picture(RING_WIDTH, layout.height, label, drawn.map(([, element]) => element), nodes));
+  if (total <= Math.min(edges.length, MOST_EDGES)) return;
+  const some = `The ${Math.min(edges.length, MOST_EDGES)} strongest of ${whole(total)}. Point at a channel to see more of its own.`;
+  box.prepend(html("p", { class: "quiet aside" }, some));
 }

@@ -4,11 +4,11 @@ function drawTogether() {
   const { solution, samples } = view.part;
   if (!solution) return;
   const index = Math.max(0, solution.starts.findLastIndex((start) => start < samples[view.frame]));
-  const edges = solution.edges.filter((edge) => edge.weights[index] > 0).map((edge) => {
-    const share = edge.weights[index];
-    return { ...edge, share, kind: "together", label: `${linkName(edge)}: weight ${share.toFixed(2)}` };
-  });
-  drawNetwork(byId("together"), "Channels that move together in this window", edges);
+  const edges = solution.graphs[index].map(([source, target, weight]) => ({
+    source, target, kind: "together", strength: weight, share: weight,
+    label: `${linkName({ source, target })}: weight ${weight.toFixed(2)}`,
+  }));
+  drawNetwork(byId("together"), "Channels that move together in this window", edges, solution.sizes[index]);
   byId("window").textContent =
     `Window ${index + 1} of ${solution.starts.length}, from sample ${whole(solution.starts[index])}. The heaviest edge of all has weight 1.`;
 }
@@ -27,7 +27,7 @@ function drawChanges() {
   if (!solution) return;
   const moments = new Set(solution.changes.map((change) => change.sample));
   // A graph that hardly changes should look so: its wobbles do not get the chart's full height.
-  const most = Math.max(0.25, largest(solution.movement));
+  const most = Math.max(0.1, largest(solution.movement));
   const width = Math.min(12, (0.7 * TRACK.width) / solution.starts.length);
   const bars = solution.starts.map((start, index) => {
     const height = (TRACK.height * solution.movement[index]) / most;
@@ -35,6 +35,7 @@ function drawChanges() {
     const text = `${Math.round(100 * solution.movement[index])}% of the weight moved at sample ${whole(start)}`;
     return svg("rect", { class: style, x: trackX(start), width, y: TRACK.height - height, height }, tip(text));
   });
+  byId("change-scale").textContent = largest(solution.movement) ? `Full height is ${Math.round(100 * most)}% of all weight.` : "None: the graph holds steady.";
   byId("change-chart").replaceChildren(track("Change of the graph over time", bars), axis(4));
   const draw = (some) => table(["when", "edges that changed most"], some.map(changeRow));
   showSome(byId("changes"), solution.changes, 3, draw, "No moment stands out.");

@@ -30,10 +30,10 @@ function duration(seconds) {
 
 function axis(ticks = 5) {
   const { times, samples } = view.part;
-  const days = Math.abs(times.at(-1) - times[0]) > DAY / 2;
+  const seconds = Math.abs(times.at(-1) - times[0]);
   const frames = new Set(Array.from({ length: ticks }, (_, tick) => frameAt(sampleAt(tick / (ticks - 1)))));
   return html("div", { class: "axis" }, [...frames].map((frame) => {
-    const label = times[frame] === null ? whole(samples[frame]) : clock(times[frame]).slice(...(days ? [5, 16] : [11]));
+    const label = seconds < 30 ? whole(samples[frame]) : clock(times[frame]).slice(...(seconds > DAY / 2 ? [5, 16] : [11]));
     return html("span", { style: `left: ${100 * along(samples[frame])}%` }, label);
   }));
 }
