@@ -15,12 +15,12 @@ from edgewise_shared.samples import MAX_CHANNELS, Block
 class BlockBuilder:
     """Takes rows, gaps and reboots in the order in which they came, from lines and from frames."""
 
-    def __init__(self, settings: SensorSettings) -> None:
+    def __init__(self, settings: SensorSettings, max_channels: int = MAX_CHANNELS) -> None:
         self.channels: tuple[str, ...] = ()
         self.set_aside: dict[str, str] = {}
         self.problem: str | None = None
         self.samples = self.lost = self.rejected = 0
-        self._settings = settings
+        self._settings, self._max_channels = settings, max_channels
         self._columns: object = None
         self._used = np.empty(0, np.intp)
         self._finder = GapFinder((), np.empty((0, 0)), ())
@@ -50,10 +50,10 @@ class BlockBuilder:
             elif name in drop or pick:
                 reasons.setdefault(column, "dropped" if name in drop else "not picked")
         if absent := [name for name in (*pick, *drop) if name not in names]:
-            self.problem = f"The sensor has no column {absent[0]!r}. Pick and drop among: {', '.join(names)}."
+            self.problem = f"There is no column {absent[0]!r}. Pick and drop among: {', '.join(names)}."
         used = [column for column in range(len(names)) if column not in reasons]
-        if len(used) > MAX_CHANNELS:
-            self.problem = f"The sensor sends {len(used)} channels, and the limit is {MAX_CHANNELS}. Pick fewer."
+        if len(used) > self._max_channels:
+            self.problem = f"There are {len(used)} channels, and the limit is {self._max_channels}. Pick fewer."
             used = []
         elif not used and not self.problem:
             self.problem = f"No channel is left among {', '.join(names)}. Pick those that are measurements."
@@ -122,7 +122,7 @@ class BlockBuilder:
     def _rename(self, names: list[str], measured: list[int]) -> None:
         given = self._settings.names
         if len(given) != len(measured):
-            self.problem = f"{len(given)} names are set, but the sensor has {len(measured)} channels. Name each one."
+            self.problem = f"{len(given)} names are set, but there are {len(measured)} channels. Name each one."
             return
         for column, name in zip(measured, given, strict=True):
             names[column] = name

@@ -56,6 +56,12 @@ def rests_on_pace(names: Sequence[str], values: Floats) -> bool:
     return any(why == CLOCK and not _CLOCK_WORD.search(words(names[column])) for column, why in clocks.items())
 
 
+def tells_time(name: str, series: Floats) -> bool:
+    """Whether a clock holds time, which is rounded, rather than a count, which is exact."""
+    named = re.search(rf"time|date|zeit|millis|elapsed|^(t|ts|{_TIME_UNITS})$", words(name))
+    return named is not None or not _counts(series[np.isfinite(series)]) or bool(np.any(series > _EPOCH_SECONDS[0]))
+
+
 def calendar_columns(names: Sequence[str], values: Floats) -> dict[str, int]:
     """The columns of a date or time that is spread over several, by the part that each holds."""
     parts = {part[:3]: part for part in CALENDAR}

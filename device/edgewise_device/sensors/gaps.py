@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edgewise_device.sensors.clocks import WINDOW, calendar_columns
+from edgewise_device.sensors.clocks import WINDOW, calendar_columns, tells_time
 from edgewise_shared.arrays import Floats, Ints
 
 # Where counters and dials go back to zero: registers, decimal fields, and minutes to days in seconds to microseconds.
@@ -15,6 +15,7 @@ _WRAPS = sorted(
     | {seconds * unit for seconds in (60, 3600, 43200, 86400) for unit in (1.0, 1e3, 1e6)}
 )
 _STEPS_TO_RELEARN = 8
+_WHOLE_TICKS = (1.0, 1e6)  # The second of these is a whole second, in a stamp read as microseconds.
 _SECONDS = {"hour": 3600.0, "minute": 60.0, "second": 1.0}
 
 
@@ -32,7 +33,7 @@ class _Pace(NamedTuple):
     """The longest step that is no gap."""
 
     @classmethod
-    def of(cls, steps: Floats) -> "_Pace | None":
+    def of(cls, steps: Floats, *, rounded: bool = False) -> "_Pace | None":
         steps = steps[steps >= 0]
         if len(steps) < 2 or not steps.any():
             return None
@@ -41,6 +42,8 @@ class _Pace(NamedTuple):
             step = float(steps[steps <= 2 * tick].mean())
             return cls(step, max(1.5 * tick, 2.5 * step) if np.ptp(steps[steps > 0]) < 0.1 * tick else 3 * tick)
         step = float(np.median(steps))
+        if rounded and step in _WHOLE_TICKS and np.count_nonzero(steps == 2 * step) >= 2:
+            return cls(step, 2.5 * step)  # A period of a little over one tick skips a tick now and then.
         jitter = float(np.quantile(np.abs(steps - step), 0.8, method="lower"))
         return cls(step, 1.7 * step + jitter)
 
@@ -56,7 +59,9 @@ class GapFinder:
         self._weights: dict[int, float] = {}
         self._pace = _Pace(1.0, np.inf)
         for weights in filter(None, readings):
-            pace = _Pace.of(np.diff(self._read(values, weights)))
+            series = self._read(values, weights)
+            rounded = len(weights) > 1 or tells_time(names[next(iter(weights))], series)
+            pace = _Pace.of(np.diff(series), rounded=rounded)
             if pace and pace.limit / pace.step < self._pace.limit / self._pace.step:
                 self._weights, self._pace = weights, pace
         self._last = np.nan

@@ -69,7 +69,7 @@ _BETWEEN = {
 }
 _LONG_BLANK = re.compile(r"(?<![ \t])[ \t]{600}")  # The patterns below would take quadratic time over it.
 _BRACKETED = re.compile(r" *(?:\((.*)\)|\[(.*)\]|<(.*)>) *,? *")
-_ARRIVAL = re.compile(rf"(?:\xef\xbb\xbf)?(?:(?:{_STAMP}) -> |\[(?:{_STAMP})\] ?)?", re.ASCII)
+ARRIVAL = re.compile(rf"(?:\xef\xbb\xbf)?(?:(?:{_STAMP}) -> |\[(?:{_STAMP})\] ?)?", re.ASCII)
 
 _ENDS = r"(?=[ \t,;|&\]})]|$)"
 _LABEL = re.compile(rf"""(?:"([^"]*)"|'([^']*)'|([{_LETTER}][^\0-\x1f:=,;|"'{{}}]{{0,200}}?)) *[:=] *""")
@@ -93,7 +93,7 @@ def parse_line(text: str) -> Line | None:
     """What the line holds, or None if it is prose, a header or damaged."""
     if _LONG_BLANK.search(text):
         return None
-    start = arrival.end() if (arrival := _ARRIVAL.match(text)) else 0
+    start = arrival.end() if (arrival := ARRIVAL.match(text)) else 0
     if text.startswith(">", start):
         match = _TELEPLOT.fullmatch(text, start)
         field = match and _field(match)

@@ -4,7 +4,7 @@ import csv
 import re
 from collections.abc import Iterable, Sequence
 
-from edgewise_device.sensors.lines import decoded
+from edgewise_device.sensors.lines import ARRIVAL, decoded
 
 _BANNER = re.compile(r"rst:0x|rst cause:|^ets \w{3} +\d|^load:0x|clock div:|^ESP-ROM:|MicroPython v\d|soft reboot")
 _MESSAGE = re.compile(
@@ -24,7 +24,7 @@ def is_banner(text: str) -> bool:
 
 def header_cells(text: str, separator: str, width: int) -> list[str] | None:
     """The names in a line that could head `width` columns."""
-    text = decoded(text).lstrip("\ufeff#%/ ").rstrip(" ")
+    text = decoded(ARRIVAL.sub("", text, count=1)).lstrip("#%/ ").rstrip(" ")
     if text[:1] + text[-1:] in ("()", "[]"):
         text = text[1:-1]
     if _CONTROL.search(text) or is_banner(text):

@@ -100,3 +100,11 @@ def test_restarts_odd_wraps_coarse_clocks_and_a_lower_rate(block):
     assert gaps(I // 10, block) == []
     assert [row for row, _, _ in gaps(np.delete(I // 10, range(200, 250)), block)] == [200]
     assert len(gaps(np.concatenate([I[:100], 100 + 5 * I]), block)) == 8
+
+
+@pytest.mark.parametrize(("name", "start", "unit"), [("time", 0, 1), ("ch1", 1.7e9, 1), ("ch1", 0, 1e6)])
+def test_times_rounded_to_the_second_are_no_losses_but_a_counters_skips_are(name, start, unit):
+    ticks = np.delete(np.floor(1.05 * I), range(300, 305))[:, None]
+    times = start + unit * ticks
+    assert [gap.row for gap in GapFinder([name], times, [0]).find(times)] == [300]
+    assert len(GapFinder(["seq"], ticks, [0]).find(ticks)) == np.count_nonzero(np.diff(ticks[:, 0]) > 1)

@@ -55,7 +55,7 @@ FORMS = [
     ("temp,rh,p,n\n", "{},{},{},{i}\n", NAMED),
     ("", "{ms} temp:{} rh:{} p:{}\n", NAMED),
     ("", "{time} temp:{} rh:{} p:{}\n", NAMED),
-    ("", "{time}.123 -> {},{},{}\n", UNNAMED),
+    ("09:59:59.123 -> temp,rh,p\n", "{time}.123 -> {},{},{}\n", NAMED),
     ("", ">millis:{ms}\n>temp:{}\n>rh:{}\n>p:{}\n", NAMED),
 ]
 
