@@ -46,7 +46,7 @@ def infer(recording: Recording, *, observe: Observer | None = None, **changes: A
     if len(recording.channels) > MAX_CHANNELS:
         raise EdgewiseError(
             f"{recording.name} has {len(recording.channels):,} channels, and the estimator takes {MAX_CHANNELS}. "
-            "Choose some with --pick."
+            "Check that each row is one sample, and choose channels with --pick."
         )
     with progress("Loading the estimator (the first run compiles it, for about a minute)"):
         from edgewise_device.estimator.online import OnlineEstimator, warm_up

@@ -18,7 +18,7 @@ from edgewise_host.recordings.dates import Timeline
 from edgewise_host.recordings.options import RecordingOptions
 from edgewise_host.recordings.recording import Recording
 from edgewise_host.recordings.scanner import read_dates
-from edgewise_host.recordings.table import VALUES_AT_ONCE, Rows, Table, check_width
+from edgewise_host.recordings.table import VALUES_AT_ONCE, Rows, Table, check_orientation, check_width
 from edgewise_shared.arrays import Floats
 from edgewise_shared.errors import EdgewiseError
 
@@ -91,16 +91,16 @@ def npy_table(file: BinaryIO, recording: Recording, options: RecordingOptions) -
     recording.form = "NPY"
 
     def mapped() -> Any:  # Anew for each part, so that the pages that have been read are let go.
-        return np.load(file.name, mmap_mode="r", allow_pickle=False)
+        array = np.load(file.name, mmap_mode="r", allow_pickle=False)
+        return array.T if options.channels_in == "rows" else array
 
     with _parsing(recording):
         array = mapped()
     shape, fields = array.shape, array.dtype.names
     if len(shape) != (1 if fields else 2) or (not fields and array.dtype.kind not in "biuf") or 0 in shape:
         raise recording.refusal(f"holds {array.dtype} values in the shape {shape}. Save numbers as samples x channels.")
-    if not fields and shape[1] > shape[0]:
-        raise recording.refusal(f"has more columns than rows, {shape}. Save it as samples x channels, with array.T.")
     names = fields or [""] * shape[1]
+    check_orientation(recording, names, shape[0], options)
     step = max(VALUES_AT_ONCE // len(names), 1)
     slices = (mapped()[start : start + step] for start in range(0, shape[0], step))
     return _table(

@@ -25,6 +25,8 @@ class Cell(NamedTuple):
     unit: str = ""
 
 
+LONGEST_CELL = 400
+
 _BLANK = re.compile(
     r"[-+]?(nan(\(\w*\))?|inf(inity)?|1\.#\w+)|n/?a|n\.a\.|<na>|nat|null|none|nil|missing|ovf|err(or)?|[-\u2013\u2014?*.]*"
     r"|#(n/?[av]|[a-z]+(/0)?[!?]|#+)",
@@ -60,7 +62,9 @@ _NUMBERS = {decimal: _number_pattern(decimal) for decimal in ".,"}
 @functools.lru_cache(maxsize=4096)
 def read_cell(text: str, decimal: str) -> Cell:
     """`decimal` is the file's decimal mark. The other mark counts as one too, where it cannot be between thousands."""
-    text = unicodedata.normalize("NFKC", text).replace("\u2212", "-").strip()
+    if len(text) > LONGEST_CELL:
+        return Cell(Kind.OTHER)
+    text = _normalised(text)
     if _BLANK.fullmatch(text):
         return Cell(Kind.BLANK)
     if text.lower() in _STATES:
@@ -82,8 +86,11 @@ def decimal_marks(text: str) -> set[str]:
     """The decimal marks under which the text is a number: both for 12 and 1,234, but one for 1,5."""
     if (plain := _PLAIN.fullmatch(text)) and plain["mark"] and len(plain["places"]) != 3:
         return {plain["mark"]}
-    text = unicodedata.normalize("NFKC", text).replace("\u2212", "-").strip()
-    return {decimal for decimal in ".," if _number(text, decimal)}
+    return {decimal for decimal in ".," if _number(_normalised(text), decimal)}
+
+
+def _normalised(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).replace("\u2212", "-").strip()
 
 
 def _number(text: str, decimal: str) -> Cell | None:

@@ -10,7 +10,7 @@ import numpy as np
 from edgewise_device.sensors.clocks import CLOCK, COUNTER
 from edgewise_device.sensors.names import column_names
 from edgewise_host.recordings import scanner
-from edgewise_host.recordings.cells import Kind, decimal_marks, kind_of, read_cell
+from edgewise_host.recordings.cells import LONGEST_CELL, Kind, decimal_marks, kind_of, read_cell
 from edgewise_host.recordings.dates import Timeline
 from edgewise_host.recordings.header import Header
 from edgewise_host.recordings.layout import SEPARATORS, Layout, find_decimal, is_hexadecimal, split
@@ -70,9 +70,13 @@ class _Reader:
         self._words.pop(column, None)
 
     def _usual_unit(self, column: int) -> str:
-        cells = (read_cell(cell, self.decimal) for cell in self._layout.column(column)[:7])
-        units = Counter(cell.unit for cell in cells if cell.kind is Kind.NUMBER)
-        return max(units, key=units.__getitem__, default="")
+        """The unit that nearly all cells have. Cells in any other, such as 2k among plain numbers, are not read."""
+        texts = self._layout.column(column)
+        if not any(read_cell(text, self.decimal).unit for text in texts[:7]):
+            return ""
+        cells = (read_cell(text, self.decimal) for text in texts)
+        units = Counter(cell.unit for cell in cells if cell.kind is Kind.NUMBER and cell.value)
+        return next((unit for unit, count in units.items() if count >= 0.95 * units.total()), "")
 
     def _assign_roles(self, header: Header) -> None:
         layout = self._layout
@@ -134,7 +138,7 @@ class _Reader:
         values, bad = batch.values, batch.misshapen
         words = []
         for row, column, start, end in batch.odd.tolist():
-            spelled = text[start:end].decode()
+            spelled = text[start:end].decode()[: LONGEST_CELL + 1]
             kind, value, unit = read_cell(spelled, self.decimal)
             values[row, column] = value
             if kind is Kind.WORD or (kind is Kind.OTHER and column in self.blank):

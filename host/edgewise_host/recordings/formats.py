@@ -68,6 +68,8 @@ def _read(file: BinaryIO, recording: Recording, options: RecordingOptions) -> No
             raise recording.refusal(reason)
 
     kind = next((kind for signature, kind in _BINARY.items() if start.startswith(signature)), None)
+    if options.channels_in == "rows" and kind != "npy":
+        raise recording.refusal("is not NPY, so its channels must be in columns. Transpose it.")
     if kind is None or (kind == "edf" and b"\n" in start[:256]):
         from edgewise_host.recordings.text import read_text
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from edgewise_device.sensors.clocks import calendar_columns, words
+from edgewise_device.sensors.names import column_names
 from edgewise_host.recordings.cells import Kind, kind_of
 from edgewise_host.recordings.layout import COMMENT, Layout, Row, line_count, split, trimmed
 from edgewise_host.recordings.options import RecordingOptions
@@ -60,15 +61,17 @@ def refuse_interleaved(layout: Layout, header: Header, recording: Recording, opt
     """In a long table, rows from several sensors take turns. Read as one series, they would be nonsense."""
     rows = layout.first
     steps = list(itertools.pairwise(rows))
-    dates = [column for column, kind in enumerate(layout.kinds) if kind is Kind.DATE] or [0]
-    at_once = [(row, after) for row, after in steps if all(row[column] == after[column] for column in dates)]
-    for column, (name, kind) in enumerate(zip(header.cells, layout.kinds, strict=False)):
-        if name in options.drop or not (kind is Kind.WORD or _IDENTITY.fullmatch(words(name))):
+    dates = [column for column, kind in enumerate(layout.kinds) if kind is Kind.DATE]
+    at_once = [(row, after) for row, after in steps if all(row[column] == after[column] for column in dates or [0])]
+    for column, (name, kind) in enumerate(zip(column_names(header.cells, header.width), layout.kinds, strict=False)):
+        identifies = _IDENTITY.fullmatch(words(name))
+        if name in options.drop or not (kind is Kind.WORD or identifies):
             continue
-        turns = sum(row[column] != after[column] for row, after in steps)
+        cells = [row[column] for row in rows]
+        series, turns = len(set(cells)), sum(cell != after for cell, after in itertools.pairwise(cells))
         shares_time = len(at_once) > len(steps) / 3 and all(row[column] != after[column] for row, after in at_once)
-        few = len({row[column] for row in rows}) <= len(rows) / 2
-        if few and turns > len(steps) / 2 and (shares_time or _IDENTITY.fullmatch(words(name))):
+        cycles = not dates and cells[series:] == cells[:-series]
+        if series <= len(rows) / 2 and turns > len(steps) / 2 and (identifies or shares_time or cycles):
             raise recording.refusal(
                 f"seems to hold several series in turn, told apart by {name!r}. Pivot it to one column a channel, "
                 "or --drop that column if it is one series."

@@ -15,6 +15,7 @@ COMMENT = re.compile(r"\s*(#(?!N/A|\w+[/!?])|%|//)+\s*")
 Row = list[str]
 
 _SAMPLE_BYTES = 40_000
+_DETAILS_LIKE_DATA = 3
 
 
 @dataclass
@@ -150,17 +151,19 @@ def _preamble(lines: Sequence[str], separator: str, kinds: Sequence[Kind]) -> li
     """Details above a table can pass for data, so the data start after the last line of names that comes early."""
     above: list[str] = []
     run: list[str] = []
+    seen = 0
     filled = sum(kind is not Kind.BLANK for kind in kinds)
-    named = False
     for line in records(lines):
         row = split(line, separator)
+        words = sum(kind_of(cell) in (Kind.WORD, Kind.OTHER) for cell in row)
         if not COMMENT.match(line) and _is_data(row, kinds) and len(row) >= len(kinds):
             run.append(line)
-        elif not named and sum(kind_of(cell) in (Kind.WORD, Kind.OTHER) for cell in row) >= filled:
-            above, run, named = [*above, *run, line], [], True
+            seen += 1
+        elif run and words >= filled and len(trimmed(row)) <= len(kinds) + 1 and line not in above:
+            above, run = [*above, *run, line], []
         else:
             (run or above).append(line)
-        if len(run) > 3 or (run and named):
+        if seen > _DETAILS_LIKE_DATA:
             break
     return above
 
@@ -168,17 +171,22 @@ def _preamble(lines: Sequence[str], separator: str, kinds: Sequence[Kind]) -> li
 def find_decimal(layout: Layout) -> tuple[str | None, str | None]:
     """The decimal mark, if a cell proves it or the separator suggests it; and else a cell that leaves doubt."""
     proofs: Counter[str] = Counter()
-    doubtful, mixed = [], False
+    doubtful: list[str] = []
+    lone: list[str] = []  # From columns that hold nothing but doubtful cells, and so may have a mark of their own.
+    mixed = False
     for index, kind in enumerate(layout.kinds):
         if kind is Kind.NUMBER:
             cells = [cell for cell in layout.column(index) if kind_of(cell) is Kind.NUMBER]
             marked = [(cell, decimal_marks(cell)) for cell in cells if "," in cell or "." in cell]
             proofs.update(min(marks) for _, marks in marked if len(marks) == 1)
             doubtful += (either := [cell for cell, marks in marked if len(marks) == 2])
+            lone += either[:1] if len(either) == len(cells) else []
             mixed |= bool(either) and len(marked) < len(cells)  # As in 987 above 1,234.
     if proofs:
         mark, count = proofs.most_common(1)[0]
-        return (mark, None) if count >= 0.9 * proofs.total() or not doubtful else (None, doubtful[0])
+        if count >= 0.9 * proofs.total():
+            doubtful = [cell for cell in lone if mark not in cell and layout.separator != ","]
+        return (None, doubtful[0]) if doubtful else (mark, None)
     if not doubtful:
         return None, None
     commas = ["," in cell for cell in doubtful]

@@ -24,6 +24,8 @@ class RecordingOptions:
     header_line: int | None = None
     """The line that names the columns, counted from 1; 0 if none does."""
     encoding: str = "utf-8"
+    channels_in: str | None = None
+    """Whether an NPY array holds a channel in each of its "columns" or "rows"."""
     use_time: bool = True
     """Whether times and counters set the order of a table's rows, and its gaps."""
 
@@ -42,6 +44,7 @@ _OPTIONS = (
         "--decimal", type=click.Choice(["point", "comma"]), help="The decimal mark, if the file leaves doubt."
     ),
     click.option("--header-line", type=click.IntRange(min=0), metavar="N", help="The line of names; 0 for none."),
+    click.option("--channels-in", type=click.Choice(["columns", "rows"]), help="Of an array that is wider than long."),
     click.option("--encoding", default="utf-8", metavar="NAME", help="Of a text file, such as cp1252."),
     click.option(
         "--ignore-time", "use_time", flag_value=False, default=True, help="Take the rows as evenly spaced and in order."

@@ -2,7 +2,7 @@
 
 import itertools
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ import numpy as np
 from edgewise_device.sensors.blocks import BlockBuilder
 from edgewise_device.sensors.clocks import CALENDAR, CLOCK, COUNTER, WINDOW, calendar_columns, find_clocks, words
 from edgewise_device.sensors.gaps import GapFinder
+from edgewise_device.sensors.names import is_placeholder
 from edgewise_host.recordings.dates import unpacked
 from edgewise_host.recordings.options import RecordingOptions
 from edgewise_host.recordings.recording import MAX_COLUMNS, Recording, counted
@@ -44,12 +45,24 @@ def check_width(recording: Recording, columns: int) -> None:
         raise recording.refusal(f"has {columns:,} columns, and the limit is {MAX_COLUMNS:,}. Is each row one sample?")
 
 
+def check_orientation(recording: Recording, names: Sequence[str], rows: int, options: RecordingOptions) -> None:
+    """Without names, a table that is wider than long may well hold a channel in each row."""
+    if len(names) > rows and not options.channels_in and all(map(is_placeholder, names)):
+        mend = "give --channels-in rows" if recording.form == "NPY" else "transpose it"
+        raise recording.refusal(
+            f"has {len(names):,} columns but only {counted(rows, 'row')}. If its rows are channels, {mend}; "
+            "if not, give --channels-in columns."
+        )
+
+
 def read_table(table: Table, recording: Recording, options: RecordingOptions) -> None:
     """Fill in `recording`, after a look at the first rows."""
     names = options.names if len(options.names) == len(table.names) else table.names
     first, rows = _peek(table.rows)
     if len(first) == 0:
         raise recording.refusal("has no rows of data. Check that the export is complete.")
+    if len(first) < WINDOW:
+        check_orientation(recording, names, len(first), options)
     if packed := _packed_dates(names, first, options):
         table.unusable |= dict.fromkeys(packed, CLOCK)
         first, rows = _peek(_unpacking(rows, packed))
@@ -72,7 +85,7 @@ def read_table(table: Table, recording: Recording, options: RecordingOptions) ->
     time = GapFinder(names, first, [column for column, why in clocks.items() if why != COUNTER and options.use_time])
     muted = [column for column, why in clocks.items() if not options.use_time or (time.exact and why == COUNTER)]
     first[:, muted] = np.nan
-    builder = BlockBuilder(options.columns)
+    builder = BlockBuilder(options.columns, MAX_COLUMNS)
     builder.start(names, first, table.unusable | {column: clocks[column] for column in muted})
     if builder.problem:
         raise recording.refusal(f"cannot be read as asked. {builder.problem}")

@@ -11,10 +11,10 @@ from edgewise_device.sensors.lines import HEX, Line, parse_line
 from edgewise_host.recordings.cells import Kind, kind_of
 from edgewise_host.recordings.delimited import delimited_table
 from edgewise_host.recordings.header import find_header, refuse_interleaved
-from edgewise_host.recordings.layout import Layout, find_layout, is_hexadecimal, sample, split
+from edgewise_host.recordings.layout import SEPARATORS, Layout, find_layout, is_hexadecimal, sample, split
 from edgewise_host.recordings.options import RecordingOptions
 from edgewise_host.recordings.recording import Recording, counted
-from edgewise_host.recordings.table import read_table
+from edgewise_host.recordings.table import check_width, read_table
 from edgewise_shared.errors import SettingError
 from edgewise_shared.samples import Block
 
@@ -41,6 +41,8 @@ def read_text(pieces: Iterator[bytes], encoding: str, recording: Recording, opti
         raise recording.refusal("is empty. Check that the export is complete.")
     if (options.header_line or 0) >= len(lines):
         raise SettingError(f"--header-line is {options.header_line}, which is not near the start of {recording.name}.")
+    typical = "".join(sample(lines)[-1:])  # A look at each of a million cells would take long.
+    check_width(recording, max(len(split(typical, separator)) for separator in SEPARATORS))
     layout = find_layout(lines, options.header_line)
     if layout is None or _is_capture(lines, layout):
         return _read_capture(itertools.chain([head], chunks), recording, options)

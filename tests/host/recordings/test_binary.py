@@ -25,7 +25,7 @@ def test_npy(tmp_path, array):
 @pytest.mark.parametrize(
     ("array", "cause"),
     [
-        (VALUES.T, "array.T"),
+        (VALUES.T, "--channels-in rows"),
         (VALUES[0], "samples x channels"),
         (VALUES * 1j, "complex"),
         (VALUES[:9].astype(object), "objects"),
@@ -35,6 +35,11 @@ def test_npy_of_another_shape_or_type(tmp_path, array, cause):
     np.save(tmp_path / "a.npy", array)
     with pytest.raises(EdgewiseError, match=cause):
         read(tmp_path / "a.npy")
+
+
+def test_npy_with_a_channel_in_each_row(tmp_path):
+    np.save(tmp_path / "a.npy", VALUES.T.copy())
+    assert_array_equal(read(tmp_path / "a.npy", channels_in="rows").values, VALUES)
 
 
 @pytest.fixture

@@ -65,6 +65,7 @@ SAVED = {
     "title": "Boiler 2, night run, draft\n\n" + CLEAN,
     "padded details": "Boiler 2,,\nRate,250,\nGain,1,2\n,,\n" + CLEAN,
     "details that are numbers": "1,2,3\n" + CLEAN,
+    "details in the columns": "Unit,V,V,V\nStart,0,0,0\nStep,0.1,0.1,0.1\nX," + HEADER + rows(start="{},"),
     "long preamble": "".join(f"# setting {n} = {n}\n" for n in range(400)) + CLEAN,
     "units row": HEADER + "rpm,l/s,cm\n" + rows(),
     "units row with digits": HEADER + "1/min,m3/s,%\n" + rows(),
@@ -137,9 +138,13 @@ REFUSED = {
     "several series in turn.*'where'": "time,where,a,b\n"
     + "".join(f"10:00:{n // 2:02},{'NS'[n % 2]},{a},{b}\n" for n, (a, b, _) in enumerate(VALUES)),
     "several series in turn.*'Node ID'": "Node ID,a,b\n" + "7,1.5,2\n9,8.5,3\n" * 20,
-    "limit is 10,000": ("1.5," * 10_001 + "\n") * 3,
+    "limit is 10,000": "1.5," * 500_000,
     "line of over 4 MB": "1" * 6_000_000,
     "holds no rows": np.random.default_rng(0).bytes(200_000),
+    "several series in turn.*'ch1'": "ACC,1.5,2\nGYR,8.5,3\n" * 20,
+    "90 columns but only 3 rows": rows(values=VALUES.T),
+    "many lines that do not fit.*2.5k": "a,b\n" + "2.5k,1.5\n900,2.5\n1.1k,0.5\n" * 20,
+    "mark in '21.921'": "a;b\n" + "21.921;1,5\n20.113;2,25\n" * 20,
     "workbook": b"PK\x03\x04" + bytes(50),
     "Cannot read": gzip.compress(CLEAN.encode())[:-30],
 }
@@ -230,7 +235,7 @@ def test_a_long_file_streams_exactly(tmp_path):
 
 
 def test_thousands_of_columns(tmp_path):
-    values = np.random.default_rng(3).normal(size=(30, 3000)).round(3)
+    values = np.random.default_rng(3).normal(size=(70, 3000)).round(3)
     assert_array_equal(read(tmp_path / "table", rows(cell=str, values=values)).values, values)
 
 
