@@ -48,7 +48,7 @@ _COMMON_UNIT = r"(?:\*|\xc2?\xb0|deg)?[CF]|%(?:RH)?|[mk]?(?:V|A|W|Wh|g|m)|[hk]?P
 _DATE = r"(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d)"
 TIME = re.compile(r"(\d\d?):(\d\d):(\d\d)(?:\.(\d+))?")
 _STAMP = rf"(?:{_DATE}[ T_])?\d\d?:\d\d:\d\d(?:\.\d+)?(?: ?[AP]M|Z|[-+]\d\d:?\d\d)?|{_DATE}(?: \d\d?:\d\d)?"
-_STATES = {"true": 1.0, "on": 1.0, "high": 1.0, "false": 0.0, "off": 0.0, "low": 0.0}
+STATES = {"true": 1.0, "on": 1.0, "high": 1.0, "false": 0.0, "off": 0.0, "low": 0.0}
 HEX = re.compile(r"(?:0[xX])?[0-9A-Fa-f]{1,8}")
 
 
@@ -123,8 +123,8 @@ def _field(match: re.Match[str]) -> Field | None:
         return Field("missing", math.nan, missing, match.start("missing"), unit)
     if stamp:
         return Field("stamp", _microseconds(stamp), stamp, match.start("stamp"))
-    kind: Kind = "state" if word.lower() in _STATES else "hex" if HEX.fullmatch(word) else "text" if word else "missing"
-    return Field(kind, _STATES.get(word.lower(), math.nan), word, match.start("word"))
+    kind: Kind = "state" if word.lower() in STATES else "hex" if HEX.fullmatch(word) else "text" if word else "missing"
+    return Field(kind, STATES.get(word.lower(), math.nan), word, match.start("word"))
 
 
 def _microseconds(stamp: str) -> float:

@@ -125,7 +125,7 @@ def parquet_table(file: BinaryIO, recording: Recording, options: RecordingOption
     batches = reader.iter_batches(max(VALUES_AT_ONCE // max(len(names), 1), 1), use_threads=False)
     parts = ([array(column) for column in batch.columns] for batch in batches if len(batch))
     table = _table(names, parts, reader.metadata.num_rows, recording)
-    table.unusable = {index: CLOCK for index, name in enumerate(names) if name in indices} | table.unusable
+    table.unusable = {index: "the index" for index, name in enumerate(names) if name in indices} | table.unusable
     return table
 
 

@@ -7,6 +7,8 @@ import re
 import unicodedata
 from typing import NamedTuple
 
+from edgewise_device.sensors.lines import STATES
+
 
 class Kind(enum.Enum):
     BLANK = enum.auto()
@@ -33,7 +35,6 @@ _BLANK = re.compile(
     re.IGNORECASE,
 )
 _PLAIN = re.compile(r"-?[0-9]{1,99}((?P<mark>[.,])(?P<places>[0-9]+))?([eE][-+]?[0-9][0-9]?)?")  # For speed only.
-_STATES = {"true": 1.0, "false": 0.0, "on": 1.0, "off": 0.0, "yes": 1.0, "no": 0.0}
 _MONTH = r"(jan|feb|m[aä]r|apr|ma[yi]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]*\.?"
 _DAY = (
     rf"\d{{1,4}}(?P<mark>[-/.])\d\d?(?P=mark)\d{{1,4}}|(19|20)\d\d[-/][01]\d|\d{{1,4}}\.?[-/ ]?{_MONTH}[-/, ]*\d{{2,4}}"
@@ -67,8 +68,8 @@ def read_cell(text: str, decimal: str) -> Cell:
     text = _normalised(text)
     if _BLANK.fullmatch(text):
         return Cell(Kind.BLANK)
-    if text.lower() in _STATES:
-        return Cell(Kind.NUMBER, _STATES[text.lower()])
+    if text.lower() in STATES:
+        return Cell(Kind.NUMBER, STATES[text.lower()])
     if re.fullmatch(r"0[xX][0-9a-fA-F]{1,13}", text):
         return Cell(Kind.NUMBER, int(text, 16))
     if number := _number(text, decimal) or _number(text, ",."[decimal == ","]):

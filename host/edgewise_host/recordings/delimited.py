@@ -49,7 +49,7 @@ class _Reader:
         self.worded: set[int] = set()
         self.numbered: set[int] = set()
         self._roles = np.full(header.width, scanner.NUMBER)
-        self._words: dict[int, Counter[str]] = {}
+        self._words: dict[int, tuple[int, str]] = {}  # For each column: how many, and the first.
         self.blank = {column for column, kind in enumerate(layout.kinds) if kind is Kind.BLANK}
         self._timeline = Timeline()
         self._skipped = SkippedLines(layout, header, recording)
@@ -121,9 +121,9 @@ class _Reader:
                         yield Rows(part, interrupted)
                         interrupted = False
         if self._words:
-            column, words = next(iter(self._words.items()))
-            total = counted(sum(words.total() for words in self._words.values()), "cell")
-            example = f"{next(iter(words))[:40]!r} under {self.names[column]}"
+            column, (_, word) = next(iter(self._words.items()))
+            total = counted(sum(count for count, _ in self._words.values()), "cell")
+            example = f"{word[:40]!r} under {self.names[column]}"
             self._recording.notes["words"] = f"took {total} with a word for missing, such as {example}"
 
     def _with_time(self, batch: scanner.Batch, bad: Flags) -> Floats:
@@ -155,8 +155,8 @@ class _Reader:
             if not bad[row]:
                 self.worded.add(column)
                 if self._wanted[column]:
-                    seen = self._words.setdefault(column, Counter())
-                    seen[next(iter(seen), spelled)] += 1
+                    count, first = self._words.get(column, (0, spelled))
+                    self._words[column] = count + 1, first
         return bad
 
     def _without_summary(self, text: bytes) -> bytes:
@@ -166,18 +166,12 @@ class _Reader:
         dated = clock is not None and all(self._layout.column(clock)[:-8])
         end = len(text)
         for line in reversed(text[-100_000:].splitlines(keepends=True)[1:]):
-            row = split(line.decode(), self._layout.separator)
-            undated = dated and row[clock:][:1] == [""]
-            if (
-                any(row)
-                and not undated
-                and not any(_SUMMARY.fullmatch(cell) and cell not in labels for cell in row[:3])
-            ):
-                break
-            if any(row):
-                self._recording.notes["summary"] = (
-                    f"skipped the summary below the data, from {line.decode().strip()[:40]!r}"
-                )
+            if any(row := split(line.decode(), self._layout.separator)):
+                labelled = any(_SUMMARY.fullmatch(cell) and cell not in labels for cell in row[:3])
+                if not labelled and not (dated and row[clock:][:1] == [""]):
+                    break
+                shown = line.decode().strip()[:40]
+                self._recording.notes["summary"] = f"skipped the summary below the data, from {shown!r}"
             end -= len(line)
         return text[:end]
 

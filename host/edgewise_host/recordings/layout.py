@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from edgewise_device.sensors.lines import HEX
+from edgewise_device.sensors.lines import HEX, STATES
 from edgewise_host.recordings.cells import Kind, decimal_marks, kind_of
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
@@ -109,6 +109,8 @@ def _kinds(rows: Sequence[Row]) -> list[Kind]:
             kinds.append(Kind.BLANK)
         elif 2 * counts[Kind.DATE] >= filled:
             kinds.append(Kind.DATE)
+        elif words and any(cell.lower() in STATES for cell in cells):  # As in off, heat, cool.
+            kinds.append(Kind.WORD)
         elif 2 * counts[Kind.NUMBER] >= filled or (counts[Kind.NUMBER] > len(words) and not is_hexadecimal(cells)):
             kinds.append(Kind.NUMBER)
         else:

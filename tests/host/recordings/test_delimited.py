@@ -86,6 +86,7 @@ SAVED = {
     "remarks left off": "pump,flow,level,remark\n" + rows(),
     "remarks in quotes": "remark," + HEADER + rows(start='"one, ""two""\nthree",'),
     "a text column like labels": "pump,flow,level,state\n" + rows(end=",mode=3\n"),
+    "a column of modes": "pump,flow,level,mode\n" + rows(end=",off\n").replace("off", "heat", 30),
     "a hexadecimal column": "pump,flow,level,crc\n" + rows(end=",3FA2\n"),
 }
 
