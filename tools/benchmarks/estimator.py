@@ -144,7 +144,8 @@ def stalls(block: int = 8) -> Iterator[Row]:
     yield Row(f"Longest update of {block} samples, 76 channels", f"{max(seconds) * 1e3:.0f} ms")
     yield Row(
         f"... the queue at {RATE} Hz on a core {SLOWDOWN}x slower",
-        f"at most {peak:,.0f} of {room:,} samples, with the core {busy:.0%} busy",
+        f"at most {peak:,.0f} of {room:,} samples, with the core {busy:.0%} busy"
+        + ", so it fills in the end" * (busy >= 1),
         "never full",
     )
     yield Row("`graph()`, 76 channels", f"{cpu_seconds(estimator.graph) * 1e3:.0f} ms")
