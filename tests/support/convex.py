@@ -11,17 +11,15 @@ def reference_weights(problem, precision=1e-12):
     """Edges x windows."""
     weights = cvxpy.Variable(problem.distances.values.shape, nonneg=True)
     with warnings.catch_warnings(action="ignore"):  # Clarabel warns when it stops just short of `precision`.
-        _stated(problem, weights).solve(
-            cvxpy.CLARABEL, tol_gap_abs=precision, tol_gap_rel=precision, tol_feas=precision
-        )
+        stated(problem, weights).solve(cvxpy.CLARABEL, tol_gap_abs=precision, tol_gap_rel=precision, tol_feas=precision)
     return weights.value
 
 
 def objective(problem, weights):
-    return _stated(problem, cvxpy.Constant(weights)).objective.value
+    return stated(problem, cvxpy.Constant(weights)).objective.value
 
 
-def _stated(problem, weights):
+def stated(problem, weights):
     distances = problem.distances
     edges = len(distances.pairs)
     known = np.isfinite(distances.values)

@@ -85,7 +85,7 @@ def learn(timeline: Timeline, settings: SolverSettings, densest: float = 20) -> 
     if settings.degree and abs(degree / settings.degree - 1) > DEGREE_TOLERANCE:
         raise EdgewiseError(
             f"A mean degree of {settings.degree:g} cannot be reached with these data and settings: "
-            f"the nearest is {degree:.2g}. Ask for that, or leave --degree out."
+            f"the nearest is {degree:.2g}. Ask for that, or leave out --degree{' or --gamma' * bool(settings.gamma)}."
         )
     windows, clock = gauge.windows, timeline.clock
     solution = Solution(

@@ -13,19 +13,20 @@ from collections.abc import Callable
 
 import numpy as np
 
+from edgewise_host.solver.core.conjugate import conjugate_gradients, dot
 from edgewise_host.solver.core.edges import NO_ANCHOR, Edges
 from edgewise_host.solver.core.problem import Optimum, Problem
 from edgewise_host.solver.core.sweeps import Anchor
 from edgewise_shared.arrays import Floats
 from edgewise_shared.errors import EdgewiseError
 
+_STIFF = 1000  # Times beta. Below that, Newton's method is faster with no proximal term.
 _FIRST_HOLD = 1e-2  # As shares of the prior's stiffness.
 _LAST_HOLD = 1e-6
 _ACCEPTABLE = 1e-4
 _MAX_STALLS = 2
 _MAX_STEPS = 600
 _MAX_STEPS_PER_ROUND = 30
-_MAX_CONJUGATE_STEPS = 500
 _MAX_TRIALS = 40
 
 
@@ -48,7 +49,8 @@ def solve_dual(
     weights = np.zeros(problem.distances.values.shape)
     with Edges(problem, threads) as edges:
         while steps < _MAX_STEPS:
-            hold = np.maximum(share * prior.stiffness(multipliers) - problem.beta, 0)
+            stiffness = prior.stiffness(multipliers)
+            hold = np.maximum(share * stiffness - problem.beta, 0) * (stiffness > _STIFF * problem.beta)
             origin = anchor.origin
             anchor = Anchor(hold, weights, _leading_digits(multipliers)) if hold.any() else NO_ANCHOR
             offsets = offsets + (origin - anchor.origin)
@@ -102,19 +104,19 @@ def _newton_step(problem: Problem, edges: Edges, offsets: Floats, anchor: Anchor
     wanted = prior.wanted(multipliers)
     shortfall = wanted - edges.degrees
     diagonal, prior_response = prior.linearised(multipliers, edges.degrees)
-    relative = math.sqrt(_dot(shortfall, shortfall) / _dot(wanted, wanted))
+    relative = math.sqrt(dot(shortfall, shortfall) / dot(wanted, wanted))
     accuracy = min(0.1, max(math.sqrt(relative) / 3, needed / 3))
-    direction = _conjugate_gradients(
-        lambda step: edges.respond(step) + prior_response(step), shortfall, diagonal + edges.slopes(), accuracy
+    direction = conjugate_gradients(
+        lambda step: edges.respond(step, prior_response(step)), shortfall, diagonal + edges.slopes(), accuracy
     )
     # The search uses slopes alone: near the optimum, differences of the dual's value drown in rounding.
-    descent = _dot(shortfall, direction)
+    descent = dot(shortfall, direction)
     longest = prior.longest_step(multipliers, direction)
     low, low_slope, high, high_slope, length = 0.0, -descent, math.inf, 0.0, min(1.0, longest)
     for trial in range(_MAX_TRIALS):
         moved = offsets + length * direction
         edges.solve(moved, anchor)
-        slope = _dot(edges.degrees - prior.wanted(anchor.origin + moved), direction)
+        slope = dot(edges.degrees - prior.wanted(anchor.origin + moved), direction)
         if abs(slope) <= descent / 2 or (slope < 0 and trial == 0) or not descent > 0:
             break
         if slope > 0:
@@ -123,28 +125,3 @@ def _newton_step(problem: Problem, edges: Edges, offsets: Floats, anchor: Anchor
             low, low_slope = length, slope
         length = low + (high - low) * min(max(low_slope / (low_slope - high_slope), 0.2), 0.8)
     return moved
-
-
-def _conjugate_gradients(
-    apply: Callable[[Floats], Floats], target: Floats, diagonal: Floats, accuracy: float
-) -> Floats:
-    """Solve apply(x) = target to a relative accuracy, preconditioned by `diagonal`."""
-    solution, residual = np.zeros_like(target), target.copy()
-    direction = residual / diagonal
-    size = _dot(residual, direction)
-    goal = size * accuracy**2
-    for _ in range(_MAX_CONJUGATE_STEPS):
-        if not size > goal:
-            break
-        image = apply(direction)
-        length = size / _dot(direction, image)
-        solution += length * direction
-        residual -= length * image
-        scaled = residual / diagonal
-        size, last_size = _dot(residual, scaled), size
-        direction = scaled + size / last_size * direction
-    return solution
-
-
-def _dot(first: Floats, second: Floats) -> float:
-    return float(np.einsum("ij,ij->", first, second))  # BLAS would start threads of its own.

@@ -42,7 +42,7 @@ class Edges:
         self._pool.shutdown()
 
     def _each(self, work: Callable[[Share, int], Result]) -> list[Result]:
-        others = self._pool.map(work, self._shares[1:], self._counts[1:])
+        others = self._pool.map(work, self._shares[1:], self._counts[1:]) if len(self._shares) > 1 else ()
         return [work(self._shares[0], self._counts[0]), *others]
 
     def solve(self, multipliers: Floats, anchor: Anchor = NO_ANCHOR) -> None:
@@ -55,8 +55,15 @@ class Edges:
     def slopes(self) -> Floats:
         return _total([share.slopes for share in self._shares])
 
-    def respond(self, step: Floats) -> Floats:
-        return _total(self._each(lambda share, count: respond(share, count, step, self._tie, self._smooth)))
+    def respond(self, step: Floats, change: Floats) -> Floats:
+        """`change`, which is overwritten, plus the change in the degrees for a step in the multipliers."""
+
+        def add(share: Share, count: int) -> Floats:
+            part = change if share is self._shares[0] else np.zeros_like(step)
+            respond(share, count, step, self._tie, self._smooth, part)
+            return part
+
+        return _total(self._each(add))
 
     def weights(self) -> Floats:
         dense = np.zeros(self._problem.distances.values.shape)

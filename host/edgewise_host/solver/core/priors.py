@@ -72,7 +72,9 @@ class LogDegree(DegreePrior):
 
     def linearised(self, multipliers: Floats, degrees: Floats) -> tuple[Floats, Operator]:
         # Where the degree is too high, linearising m d = alpha in place of d = alpha / m keeps m from overshooting 0.
-        slope = np.maximum(self.alpha / multipliers, degrees) / multipliers
+        # Where it is far too low, edges are about to appear that the Hessian knows nothing of, so steps are shortened.
+        reached = degrees * multipliers / self.alpha
+        slope = np.where(reached > 1, reached, 1 + 3 * (1 - reached) ** 2) * self.alpha / multipliers**2
         return slope, lambda step: slope * step
 
     def longest_step(self, multipliers: Floats, step: Floats) -> float:

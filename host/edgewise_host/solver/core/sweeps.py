@@ -87,10 +87,9 @@ def sweep(
 
 
 @kernel
-def respond(share: Share, count: int, step: Floats, tie: float, smooth: bool) -> Floats:
-    """The change in the degrees for a step in the multipliers, while the runs stay as they are."""
+def respond(share: Share, count: int, step: Floats, tie: float, smooth: bool, change: Floats) -> None:
+    """Add the change in the degrees for a step in the multipliers, while the runs stay as they are."""
     pairs, runs, pivots, reduced = share.pairs, share.runs, share.pivots, share.chain.weights
-    change = np.zeros(step.shape)
     used, one = np.uint64(0), np.uint64(1)
     for run in range(count):
         i, j = np.uint64(pairs[runs[run, 0], 0]), np.uint64(pairs[runs[run, 0], 1])
@@ -117,7 +116,6 @@ def respond(share: Share, count: int, step: Floats, tie: float, smooth: bool) ->
             for k in range(length):
                 change[j, start + k] += carried
         used += length
-    return change
 
 
 @kernel
