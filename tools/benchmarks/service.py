@@ -1,7 +1,7 @@
 """The device service as a real process on a pty, with its default settings and a warm Numba cache.
 
 Throughput is the time from the first byte until `status` shows the last sample, beside `OnlineEstimator.update` on the
-same samples in blocks of 1000. The sender keeps the queue from overflowing. CPU time, peak memory and bytes written
+same samples in blocks of 1000. The sender keeps the queue nearly full. CPU time, peak memory and bytes written
 come from /proc, so this runs on Linux only.
 
 Bytes a day are the service's writes over one commit interval of a stream at its real rate, plus the checkpoints at
@@ -81,28 +81,30 @@ def throughput(channels, length):
     estimator = OnlineEstimator(channels)
     with threadpool_limits(1):
         OnlineEstimator(channels).update(samples[:2000])
-        started = time.perf_counter()
+        started, own_cpu = time.perf_counter(), time.process_time()
         for block in np.split(samples, length // 1000):
             estimator.update(block)
-        own = time.perf_counter() - started
+        own, own_cpu = time.perf_counter() - started, time.process_time() - own_cpu
     with device() as service:
         service.start(fresh=True)
-        started = time.perf_counter()
+        started, cpu = time.perf_counter(), cpu_seconds(service)
         for sent, piece in enumerate(pieces):
-            while (ahead := sent * samples.nbytes / len(pieces) - 12e6) > 0 and sent % 5 == 0:
-                if service.status().samples * 8 * channels >= ahead:
-                    break
+            if sent % 5 == 0:
+                least = sent * length / len(pieces) - 15e6 / (8 * channels)
+                while least > 0 and service.status().samples < least:
+                    time.sleep(0.2)
             service.sensor.write(piece)
         service.reaches(length)
-        whole = time.perf_counter() - started
+        whole, cpu = time.perf_counter() - started, cpu_seconds(service) - cpu
         rates = f"{length / whole:,.0f} samples/s, {own / whole:.0%} of the estimator's own {length / own:,.0f}"
         yield Row(f"Pty to snapshot, {channels} channels", rates, "at least 70%")
+        yield Row("... by CPU time, all threads together", f"{own_cpu / cpu:.0%}")
         yield Row("... peak memory, with the queue in use", f"{peak_mb(service):.0f} MB", "at most 256 MB")
 
 
 def at_real_rate(channels, rate):
     ticks = min(rate, 50)
-    seconds = int(COMMIT_SECONDS) + 1
+    seconds = int(COMMIT_SECONDS) + 3
     pieces = [lines(piece) for piece in np.split(stream(rate * seconds, channels), ticks * seconds)]
     with device() as service:
         service.start(fresh=True, config="[service]\ncheckpoint_minutes = 1e6")
@@ -148,8 +150,8 @@ def ecog(recording):
 
 def measure():
     yield from start_and_idle()
-    yield from throughput(8, 1_000_000)
-    yield from throughput(76, 100_000)
+    yield from throughput(8, 600_000)
+    yield from throughput(76, 50_000)
     with ThreadPoolExecutor() as pool:  # They mostly wait, so they share their half minute.
         for rows in pool.map(at_real_rate, (8, 8, 76), (1, 100, 400)):
             yield from rows

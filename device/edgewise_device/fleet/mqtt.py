@@ -130,7 +130,7 @@ class Publisher:
 
     def _recall(self, device: str) -> _Delivered:
         """The first time, events from before there was a broker count as delivered: they are no news."""
-        with contextlib.suppress(OSError, ValueError):
+        with contextlib.suppress(OSError, ValueError, msgspec.DecodeError):
             delivered = msgspec.json.decode((self._folder / "mqtt.json").read_bytes(), type=_Delivered)
             if delivered.device == device:
                 return delivered

@@ -25,13 +25,14 @@ class Journal:
         self._folder = folder
         self._budget = disk_mb * 1_000_000
         self.problem: str | None = None
+        self._stored_graph: Graph | None = None
         try:
             self.writer = self._open()
         except DamagedStore:
             self._start_afresh()
         self.earlier = self.writer.status
         """The totals of the runs before this one."""
-        with contextlib.suppress(OSError, ValueError):
+        with contextlib.suppress(OSError, ValueError, msgspec.DecodeError):
             spare = msgspec.json.decode((folder / _SPARE_STATUS).read_bytes(), type=Status)
             self.earlier = max(self.earlier, spare, key=lambda status: status.samples)
 
@@ -39,16 +40,19 @@ class Journal:
         return StoreWriter(self._folder, budget_bytes=self._budget)
 
     def _start_afresh(self) -> None:
-        log.warning("The store is damaged. It is kept as %s, and a new one begins.", set_store_aside(self._folder))
-        self.writer = self._open()
+        aside = set_store_aside(self._folder)
+        self.writer, self._stored_graph = self._open(), None
+        log.warning("The store was damaged. It is kept as %s, and a new one has begun.", aside)
 
     def commit(self, status: Status, graph: Graph | None) -> None:
         """If the disk refuses, the records wait in the writer and `problem` says why."""
         try:
-            self.writer.commit(status, graph)
-        except DamagedStore:
-            self.writer.close()
-            self._start_afresh()
+            try:
+                self._hand_over(status, graph)
+            except DamagedStore:
+                self.writer.close()
+                self._start_afresh()
+                self._hand_over(status, graph)
         except StoreError as error:
             if self.problem is None:
                 log.warning("%s The estimator goes on, and the newest records wait in memory.", error)
@@ -57,6 +61,10 @@ class Journal:
             if self.problem is not None:
                 log.info("The store can be written again.")
             self.problem = None
+
+    def _hand_over(self, status: Status, graph: Graph | None) -> None:
+        self.writer.commit(status, None if graph is self._stored_graph else graph)
+        self._stored_graph = graph
 
     def back_up_totals(self) -> None:
         """Copy them out of the store, so that its loss does not set the count of samples back to zero."""

@@ -20,7 +20,7 @@ from edgewise_shared.snapshot import RawSamples, Snapshot, Span
 
 log = logging.getLogger("edgewise.service")
 
-_GRAPH_SHARE = 0.05
+_GRAPH_SHARE = 0.02
 
 
 class Pipeline:

@@ -1,6 +1,7 @@
 """The service: its parts, its working loop, and the order in which it starts and stops."""
 
 import contextlib
+import gc
 import logging
 import sys
 import time
@@ -20,7 +21,6 @@ from edgewise_device.service.stopping import Stop
 from edgewise_device.service.systemd import notify
 from edgewise_shared.errors import EdgewiseError
 from edgewise_shared.events import Event
-from edgewise_shared.graph import Graph
 from edgewise_shared.samples import Block
 from edgewise_shared.snapshot import Status
 from edgewise_shared.store.folder import hold_folder
@@ -69,7 +69,6 @@ class _Service:
         )
         self._pipeline = Pipeline(settings, journal, self._faults)
         self._phase = "compiling"
-        self._committed_graph: Graph | None = None
         self._committed_events = 0
         self._alerted = self._tended = -ALERT_COMMIT_SECONDS
         self._was_overloaded = False
@@ -91,11 +90,12 @@ class _Service:
                 log.warning("%s samples were still waiting, and count as lost.", f"{abandoned:,}")
             self._phase, self._pipeline.behind = "stopped", False
             self._pipeline.close_window()
-            self._save()
+            self._commit()
             self._reports.send(self._status(), self._pipeline.graph())
+        self._save_model()  # Not after a failure, which may have left it halfway through an update.
         if self._journal.problem:
             raise EdgewiseError(f"Stopped, but the newest records are not saved. {self._journal.problem}")
-        log.info("Stopped after %s samples. All is saved.", f"{self._pipeline.samples:,}")
+        log.info("Stopped after %s samples.", f"{self._pipeline.samples:,}")
 
     def _compile(self) -> bool:
         log.info("Loading the estimator. The first start compiles it, which takes minutes on a small board.")
@@ -104,6 +104,7 @@ class _Service:
         )
 
     def _work(self) -> None:
+        gc.freeze()  # A collection that walked all of Numba's objects would hold up the sensor's thread.
         self._pipeline.resume()
         self._phase = "running"
         log.info("Ready. See the graph with: edgewise show %s", self._settings.service.state)
@@ -129,7 +130,8 @@ class _Service:
         ):
             pipeline.close_window()
         if pipeline.estimator and pipeline.checkpoint.due(pipeline.estimator):
-            self._save()
+            self._commit()
+            self._save_model()
         self._tend()
         return self._backlog.size > 0
 
@@ -152,14 +154,12 @@ class _Service:
                 self._reports.send(status, self._pipeline.graph())
 
     def _commit(self) -> None:
-        graph = self._pipeline.graph()
-        self._journal.commit(self._status(stored=True), None if graph is self._committed_graph else graph)
-        self._committed_graph, self._committed_events = graph, self._pipeline.events
+        self._journal.commit(self._status(stored=True), self._pipeline.graph())
+        self._committed_events = self._pipeline.events
         self._reports.events_stored()
 
-    def _save(self) -> None:
-        """The store goes first, so that a resumed model never knows samples that the totals lack."""
-        self._commit()
+    def _save_model(self) -> None:
+        """Commit first, so that a resumed model knows no samples that the totals lack."""
         self._journal.back_up_totals()
         if self._pipeline.estimator:
             self._pipeline.checkpoint.save(self._pipeline.estimator)

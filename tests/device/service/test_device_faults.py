@@ -142,6 +142,7 @@ def test_a_store_that_is_damaged_while_running_is_replaced(service):
     service.send(stream(500), NAMES)
     (service.state / "commit-wanted").touch()
     service.says("store.damaged-1.db")
+    service.reaches(500)
     service.send(stream(300))
     service.stop()
     assert service.status().samples == service.spans()[-1].end_sample == 800
