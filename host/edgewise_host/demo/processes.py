@@ -1,12 +1,13 @@
 """Child processes and a scratch folder that are gone when the demo ends, also on a signal."""
 
+import contextlib
 import shutil
 import signal
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Self
 
@@ -35,7 +36,7 @@ class Processes:
     def start(self, name: str, module: str, *arguments: object) -> None:
         """Run a Python module. What it prints goes to a log."""
         command = [sys.executable, "-P", "-m", "edgewise_host.demo.tether", module, *map(str, arguments)]
-        with (self.folder / f"{name}.log").open("wb") as log:
+        with _signals_put_off(), (self.folder / f"{name}.log").open("wb") as log:
             self._children[name] = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=log, stderr=log)
 
     def printed(self, name: str) -> list[str]:
@@ -67,6 +68,20 @@ class Processes:
 def _interrupt(number: int, _: object) -> None:
     _ignore_signals()
     raise SystemExit(128 + number)
+
+
+@contextlib.contextmanager
+def _signals_put_off() -> Iterator[None]:
+    """So that none falls between starting a child and noting it."""
+    heard: list[int] = []
+    handlers = {number: signal.signal(number, lambda number, _: heard.append(number)) for number in _STOP_SIGNALS}
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+    if heard:
+        signal.raise_signal(heard[0])
 
 
 def _ignore_signals() -> None:

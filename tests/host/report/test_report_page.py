@@ -134,7 +134,7 @@ def test_every_name_is_legible(show, tmp_path, count, stem):
 
 def test_a_dense_graph_shows_its_strongest_links_and_the_rest_on_pointing(show, tmp_path):
     page = show(Rig(tmp_path / "state").run([f"e{n}" for n in range(160)], 1))
-    visible = page.locator("#graph .edge:not(.minor) title")
+    visible = page.locator("#graph .edge title")
     assert (visible.count(), "The 120 strongest of 160" in page.inner_text("#graph")) == (120, True)
     assert "e3 → e4: strength 0.13, lag 4" not in visible.all_text_contents()
     page.locator("#graph .node circle").nth(3).hover()

@@ -17,7 +17,7 @@ const svg = (tag, attributes = {}, ...children) =>
 const tip = (text) => svg("title", {}, text);
 const picture = (width, height, label, ...children) =>
   svg("svg", { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": label }, ...children);
-const polyline = (points) => "M" + points.map((point) => point.join(" ")).join("L");
+const polyline = (points) => "M" + points.map((point) => point.map((value) => Math.round(10 * value) / 10).join(" ")).join("L");
 
 const whole = (number) => number.toLocaleString("en-US");
 const counted = (number, noun) => `${whole(number)} ${noun}${number === 1 ? "" : "s"}`;

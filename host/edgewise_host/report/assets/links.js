@@ -141,7 +141,7 @@ function drawStrengths() {
   showSome(byId("strengths"), links, 16, (some) => {
     strengthCells = [];
     return rows("link", "strength at this moment", some.map(strengthRow));
-  }, "No links at any moment shown.");
+  }, view.part.ready.includes(true) ? "No links at any moment shown." : "Not enough data yet.");
 }
 
 function shapeTile(shape) {

@@ -88,16 +88,18 @@ function drawEdge(layout, edge) {
 /** Edges have source, target, kind, directed, label, strength, and share: that against a strong one. */
 function drawNetwork(box, label, edges, total = edges.length) {
   const { channels, layout } = view.part;
-  const drawn = edges.toSorted((a, b) => a.strength - b.strength).map((edge) => [edge, drawEdge(layout, edge)]);
+  const ranked = edges.toSorted((a, b) => b.strength - a.strength);
   const linked = new Set(edges.flatMap((edge) => [edge.source, edge.target]));
+  const lines = svg("g");
   const highlight = (chosen) => {
-    const near = new Set([chosen]);
-    drawn.forEach(([{ source, target }, element], rank) => {
-      const touches = source === chosen || target === chosen;
-      if (touches) near.add(source).add(target);
-      element.classList.toggle("faded", chosen !== null && !touches);
-      element.classList.toggle("minor", rank < drawn.length - MOST_EDGES && !touches);
-    });
+    const touches = (edge) => edge.source === chosen || edge.target === chosen;
+    const near = new Set([chosen, ...edges.filter(touches).flatMap((edge) => [edge.source, edge.target])]);
+    const shown = ranked.filter((edge, rank) => rank < MOST_EDGES || touches(edge)).reverse();
+    for (const edge of shown) {
+      edge.element ??= drawEdge(layout, edge);
+      edge.element.classList.toggle("faded", chosen !== null && !touches(edge));
+    }
+    lines.replaceChildren(...shown.map((edge) => edge.element));
     nodes.forEach((node, channel) => {
       node.classList.toggle("faded", chosen !== null && !near.has(channel));
       node.classList.toggle("chosen", channel === chosen);
@@ -110,7 +112,7 @@ function drawNetwork(box, label, edges, total = edges.length) {
     onclick: () => showFocus(channel === view.focus ? null : channel),
   }, tip(channels[channel]), node.draw()));
   highlight(view.focus);
-  box.replaceChildren(picture(RING_WIDTH, layout.height, label, drawn.map(([, element]) => element), nodes));
+  box.replaceChildren(picture(RING_WIDTH, layout.height, label, lines, nodes));
   if (total <= Math.min(edges.length, MOST_EDGES)) return;
   const some = `The ${Math.min(edges.length, MOST_EDGES)} strongest of ${whole(total)}. Point at a channel to see more of its own.`;
   box.prepend(html("p", { class: "quiet aside" }, some));
