@@ -67,7 +67,7 @@ def texts():
     yield "empty cell in every tenth row", holed.replace(b"nan", b""), {}
     yield "semicolons, decimal commas", plain.replace(b",", b";").replace(b".", b","), {"sep": ";", "decimal": ","}
     yield "quoted cells, CRLF", b'"' + plain.replace(b",", b'","').replace(b"\n", b'"\r\n"')[:-1], {}
-    yield "a unit in every cell", emulated(samples=SAMPLES // 40, header=False).replace(b",", b" V,"), None
+    yield "a unit in every cell", emulated(header=False).replace(b",", b" V,"), None
     yield "labelled capture", emulated(form="labels"), None
 
 

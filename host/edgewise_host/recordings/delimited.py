@@ -1,6 +1,7 @@
 """Delimited text, as loggers and spreadsheets save it."""
 
 import itertools
+import math
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -16,6 +17,7 @@ from edgewise_host.recordings.header import Header
 from edgewise_host.recordings.layout import SEPARATORS, Layout, find_decimal, is_hexadecimal, split
 from edgewise_host.recordings.options import RecordingOptions
 from edgewise_host.recordings.recording import Recording, counted
+from edgewise_host.recordings.shapes import fill_by_shape
 from edgewise_host.recordings.skipped import SkippedLines
 from edgewise_host.recordings.table import EMPTY, TEXT, Rows, Table, check_width
 from edgewise_shared.arrays import Flags, Floats
@@ -137,17 +139,16 @@ class _Reader:
         """Fill in what the scanner left, and give the rows that are no samples."""
         values, bad = batch.values, batch.misshapen
         words = []
-        for row, column, start, end in batch.odd.tolist():
+        odd = fill_by_shape(text, batch.odd, values, self._number) if len(batch.odd) else batch.odd
+        for row, column, start, end in odd.tolist():
             spelled = text[start:end].decode()[: LONGEST_CELL + 1]
-            kind, value, unit = read_cell(spelled, self.decimal)
-            values[row, column] = value
+            kind = read_cell(spelled, self.decimal).kind
+            values[row, column] = value = self._number(spelled, column)
             if kind is Kind.WORD or (kind is Kind.OTHER and column in self.blank):
                 words.append((row, column, spelled))
-            elif kind is Kind.NUMBER and unit in ("", self._units[column]):
-                if self._mark is None and "," in spelled and len(decimal_marks(spelled)) == 2:
-                    raise self._doubt(spelled)
-            elif kind is not Kind.BLANK:
-                values[row, column] = np.nan
+            elif kind is Kind.NUMBER and self._is_doubtful(spelled):
+                raise self._doubt(spelled)
+            elif kind is not Kind.BLANK and math.isnan(value):
                 bad[row] |= self._wanted[column] or column == 0  # The first may be a clock, or a comment's mark.
         worded = sorted({row for row, _, _ in words})
         bad[worded] |= np.isnan(values[worded]).all(axis=1) & (scanner.DATE not in self._roles)
@@ -158,6 +159,13 @@ class _Reader:
                     count, first = self._words.get(column, (0, spelled))
                     self._words[column] = count + 1, first
         return bad
+
+    def _number(self, text: str, column: int) -> float:
+        _, value, unit = read_cell(text, self.decimal)
+        return value if unit in ("", self._units[column]) and not self._is_doubtful(text) else math.nan
+
+    def _is_doubtful(self, text: str) -> bool:
+        return self._mark is None and "," in text and len(decimal_marks(text)) == 2
 
     def _without_summary(self, text: bytes) -> bytes:
         """Spreadsheets end in rows of totals and means, which would pass for samples."""

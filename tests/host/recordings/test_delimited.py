@@ -3,6 +3,7 @@
 import gzip
 import io
 import re
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,7 @@ from support.recordings import read
 
 NAMES = ("pump", "flow", "level")
 VALUES = (np.random.default_rng(0).normal(size=(90, 3)) * (300, 2, 40) + (1100, 0, 50)).round(2)
+SWAP = str.maketrans(",.", ".,")
 EXAMPLES = settings(derandomize=True, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck))
 
 
@@ -29,7 +31,7 @@ def inserted(text, at, line):
 
 
 def german(value):
-    return f"{value:,.2f}".translate(str.maketrans(",.", ".,"))
+    return f"{value:,.2f}".translate(SWAP)
 
 
 HEADER = "pump,flow,level\n"
@@ -251,6 +253,18 @@ def test_what_pandas_writes_is_read_exactly(tmp_path, extra, marks, quoting):
     text = io.StringIO()
     frame.to_csv(text, sep=marks[0], decimal=marks[1], quoting=quoting)
     assert_array_equal(read(tmp_path / "table", text.getvalue()).values, frame)
+
+
+@EXAMPLES
+@given(st.lists(st.integers(-(10**17), 10**17) | st.integers(-2000, 2000), min_size=1), st.integers(0, 4))
+def test_numbers_with_thousands_marks_and_units_are_exact(tmp_path, wholes, places):
+    numbers = [Decimal(whole).scaleb(-places) for whole in wholes]
+    text = (
+        "a;b;c\n"
+        + rows(";", lambda value: german(value) + " m")
+        + "".join(f"{n:,f} m;1 m;1 m\n" for n in numbers).translate(SWAP)
+    )
+    assert read(tmp_path / "table", text).values[90:, 0].tolist() == list(map(float, numbers))
 
 
 @settings(EXAMPLES, max_examples=200)
