@@ -19,6 +19,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -86,7 +87,7 @@ def published_seconds(problem: Problem, ratio: float, limit: float) -> float:
 
 
 def against_published(penalty: str, target: str) -> Iterator[Row]:
-    problem, limit = posed(signals(penalty, 76, 100), penalty), 20
+    problem, limit = posed(signals(penalty, 76, 100), penalty), 10
     ours, plain = dual_seconds(problem), published_seconds(problem, 1.0, limit)
     best = min(plain, limit)
     for factor in (1, 2, 0.5, 4):
@@ -106,7 +107,8 @@ def against_cvxpy(penalty: str) -> Row:
     weights = cvxpy.Variable(problem.distances.values.shape, nonneg=True)
     theirs = stated(problem, weights)
     data, chain, inverse = theirs.get_problem_data(cvxpy.CLARABEL, solver_opts={})
-    seconds = timed(lambda: theirs.unpack_results(chain.solve_via_data(theirs, data), chain, inverse))
+    with warnings.catch_warnings(action="ignore"):  # It doubts its own accuracy, which the row gives.
+        seconds = timed(lambda: theirs.unpack_results(chain.solve_via_data(theirs, data), chain, inverse))
     ours, exact = dual_seconds(problem), solve_dual(problem, 1e-8).weights
     apart = np.linalg.norm(weights.value - exact) / np.linalg.norm(exact)
     figure = f"{seconds / ours:,.0f}x ({ours * 1e3:.1f} ms against {seconds:.1f} s; they differ by {apart:.0e})"

@@ -11,7 +11,7 @@ import numpy as np
 from edgewise_host.output import progress
 from edgewise_host.period import ALWAYS, Period
 from edgewise_host.recordings import RecordingOptions
-from edgewise_host.solver.changes import find_changes
+from edgewise_host.solver.changes import find_changes, noise_floor
 from edgewise_host.solver.core.dual import solve_dual
 from edgewise_host.solver.core.primal_dual import solve_primal_dual
 from edgewise_host.solver.core.problem import Distances, Optimum, Problem
@@ -22,6 +22,7 @@ from edgewise_host.solver.inputs.sources import open_timeline
 from edgewise_host.solver.inputs.timeline import Timeline
 from edgewise_host.solver.settings import SolverSettings
 from edgewise_host.solver.solution import Solution
+from edgewise_host.solver.trial import Trial
 from edgewise_host.solver.tuning import DEGREE_TOLERANCE, Tuner, mean_degree
 from edgewise_shared.arrays import Floats
 from edgewise_shared.errors import EdgewiseError, SettingError
@@ -78,7 +79,8 @@ def learn(timeline: Timeline, settings: SolverSettings, densest: float = 20) -> 
     _check_degree_possible(settings.degree, distances)
     threads = settings.threads or os.cpu_count() or 1
     with progress("Choosing settings"):
-        tuner = Tuner(gauge, distances, settings, threads)
+        trial = Trial(gauge, distances)
+        tuner = Tuner(trial, distances, settings, threads)
         problem = tuner.choose(densest)
     optimum = _optimise(problem, settings, tuner.start, threads)
     degree = mean_degree(distances, optimum.weights)
@@ -87,6 +89,9 @@ def learn(timeline: Timeline, settings: SolverSettings, densest: float = 20) -> 
             f"A mean degree of {settings.degree:g} cannot be reached with these data and settings: "
             f"the nearest is {degree:.2g}. Ask for that, or leave out --degree{' or --gamma' * bool(settings.gamma)}."
         )
+    with progress("Finding changes"):
+        floor = noise_floor(problem, trial.steady(), threads)
+        changes = find_changes(distances, optimum.weights, floor, timeline.channels, gauge.windows.first_sample)
     windows, clock = gauge.windows, timeline.clock
     solution = Solution(
         channels=timeline.channels,
@@ -103,7 +108,7 @@ def learn(timeline: Timeline, settings: SolverSettings, densest: float = 20) -> 
         gap=optimum.gap,
         error=optimum.error,
         iterations=optimum.iterations,
-        changes=find_changes(distances, optimum.weights, timeline.channels, windows.first_sample),
+        changes=changes,
         notes=(*timeline.notes, *notes, *gauge.notes),
         reading=timeline.reading,
     )

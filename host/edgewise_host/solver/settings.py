@@ -16,7 +16,7 @@ Penalty = Literal["smooth", "switching"]
 Solver = Literal["dual", "primal-dual"]
 AllowedEdges = Sequence[Sequence[str | int]] | np.ndarray | str | os.PathLike[str]
 
-_WIDEST = 1e30
+_WIDEST = 1e130
 
 
 @dataclass(frozen=True)

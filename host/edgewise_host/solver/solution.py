@@ -1,6 +1,8 @@
 """The solver's answer: one undirected graph for each window."""
 
 import math
+import os
+import shlex
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, BinaryIO
@@ -60,6 +62,8 @@ class Solution:
         words = f"--window {chosen.window} --penalty {chosen.penalty} --prior {chosen.prior}"
         words += "".join(f" --{name} {getattr(chosen, name):.15g}" for name in ("alpha", "beta", "gamma"))
         words += f" --neighbours {chosen.neighbours}" * (chosen.neighbours is not None)
+        if isinstance(chosen.edges, str | os.PathLike):
+            words += f" --edges {shlex.quote(printable(os.fspath(chosen.edges)))}"
         return words + " --no-scaling" * (not chosen.scaling)
 
     def _facts(self) -> dict[str, Any]:
@@ -93,7 +97,10 @@ class Solution:
             "",
             self._strongest(),
             "",
-            *([line for change in self.changes for line in self._told(change)] or ["The graph has no marked change."]),
+            *(
+                [line for change in self.changes for line in self._told(change)]
+                or ["No change of the graph stands out from the noise."]
+            ),
             "",
             *(printable(f"Note: {note}") for note in self.notes[:_NOTES_SHOWN]),
         ]

@@ -10,22 +10,18 @@ from collections.abc import Callable
 
 import numpy as np
 
-from edgewise_host.solver.core.dual import solve_dual
+from edgewise_host.solver.core.dual import ROUGH, solve_dual
 from edgewise_host.solver.core.problem import Distances, Optimum, Problem
-from edgewise_host.solver.inputs.distances import FIRST_HALF, SECOND_HALF, Gauge
 from edgewise_host.solver.settings import SolverSettings
-from edgewise_shared.arrays import Floats, Ints
+from edgewise_host.solver.trial import Trial
+from edgewise_shared.arrays import Floats
 
 DEGREE_TOLERANCE = 0.15
 """A mean degree that the user asks for is met to this share, or refused."""
 
 _DEGREE_AIM = 0.03
-_ROUGH = 3e-3
-_TRIAL_ENTRIES = 600_000
-_FEWEST_TRIAL_WINDOWS = 48
-_TRIAL_BLOCKS = 3
-_BETA_BELOW, _BETA_ABOVE = math.log(1e5), math.log(1e15)  # How far from its first guess beta is looked for.
-_MAX_CALIBRATIONS = 20
+_BETA_BELOW, _BETA_ABOVE = math.log(1e5), math.log(1e25)  # How far from its first guess beta is looked for.
+_MAX_CALIBRATIONS = 30
 _COUPLING_STEP = 3.0
 _COUPLING_STEPS = range(-5, 9)
 
@@ -43,30 +39,25 @@ def _default_degree(distances: Distances) -> float:
 class Tuner:
     """Works with `coupling` in place of gamma, which it stands for in a form that does not change with beta."""
 
-    def __init__(self, gauge: Gauge, distances: Distances, settings: SolverSettings, threads: int) -> None:
-        self._gauge, self._distances, self._settings, self._threads = gauge, distances, settings, threads
+    def __init__(self, trial: Trial, distances: Distances, settings: SolverSettings, threads: int) -> None:
+        self._trial, self._distances, self._settings, self._threads = trial, distances, settings, threads
         nearest = distances.nearest[distances.present]
         self._typical = float(np.median(nearest[nearest > 0])) if nearest.any() else 1.0
-        self._trial_windows = _trial_windows(*distances.values.shape)
         self.start: Floats | None = None
         """Multipliers from which the chosen problem is quickly solved."""
 
     def choose(self, densest: float) -> Problem:
         """`densest` bounds the mean degree where the settings leave it open."""
-        settings, whole = self._settings, self._distances
+        settings, whole, trial = self._settings, self._distances, self._trial.distances
         beta = settings.beta
         if settings.prior == "fixed-total" and settings.alpha and not (beta or settings.degree):
             beta = 2 * settings.alpha
-        trial = whole
-        if len(self._trial_windows) < len(whole.coupled) and not (beta and settings.gamma is not None):
-            trial = self._gauge.measure(whole.pairs, self._trial_windows)
-            trial = trial if trial.present.any() else whole
         if beta:
-            return self._problem(whole, beta, self._held_out_coupling(trial, beta))
+            return self._problem(whole, beta, self._held_out_coupling(beta))
         degree = settings.degree or min(_default_degree(whole), densest)
         unit = self._typical / (settings.alpha or 1) if settings.prior == "log-degree" else 1
         beta = self._calibrate(trial, 0.0, degree, self._typical * unit * degree / 10)
-        coupling = self._held_out_coupling(trial, beta)
+        coupling = self._held_out_coupling(beta)
         if trial is not whole:
             beta = self._calibrate(trial, coupling, degree, beta)
         return self._problem(whole, self._calibrate(whole, coupling, degree, beta), coupling)
@@ -79,7 +70,7 @@ class Tuner:
         return Problem(distances, settings.prior, settings.penalty, float(alpha), float(beta), float(gamma))
 
     def _solve(self, problem: Problem, start: Floats | None) -> Optimum:
-        return solve_dual(problem, _ROUGH, start=start, threads=self._threads)
+        return solve_dual(problem, ROUGH, start=start, threads=self._threads)
 
     def _calibrate(self, distances: Distances, coupling: float, degree: float, beta: float) -> float:
         """Secant steps on the logarithms, kept within the bracket found so far. Returns the nearest miss."""
@@ -102,17 +93,14 @@ class Tuner:
             here = here if low < here < high else (low + high) / 2
         return _rounded(math.exp(min(tried, key=lambda trial: round(abs(trial[0]), 2))[1]))
 
-    def _held_out_coupling(self, trial: Distances, beta: float) -> float:
+    def _held_out_coupling(self, beta: float) -> float:
         """Fit to one half of the data and score on the other, both ways round."""
-        if self._settings.gamma is not None or not trial.coupled.any():
+        if self._settings.gamma is not None or not self._trial.distances.coupled.any():
             return 0.0
-        windows = self._trial_windows if trial is not self._distances else np.arange(len(trial.coupled))
-        first, second = (self._gauge.measure(trial.pairs, windows, half) for half in (FIRST_HALF, SECOND_HALF))
-        correction = 0.6  # A whole window has half the variance, and 0.7 of the deviation, of half of one.
-        if np.isfinite(first.values + second.values).sum() < np.isfinite(trial.values).sum() / 2:
-            # Windows cannot be halved, so every other one is held out. Those that are left lie twice as far apart.
-            first, second = _alternate(trial, 0), _alternate(trial, 1)
-            correction = math.sqrt(2)
+        first, second, halved = self._trial.split
+        # A whole window has half the variance, and 0.7 of the deviation, of half of one. Alternate windows lie twice
+        # as far apart as the real ones.
+        correction = 0.6 if halved else math.sqrt(2)
         held_out = np.hstack([second.values, first.values])
         fitted = np.hstack([first.values, second.values])
         unknown = np.isinf(fitted + held_out)
@@ -140,25 +128,10 @@ def _lowest(loss: Callable[[int], float]) -> float:
         while (ahead := here + direction) in _COUPLING_STEPS and ahead not in losses:
             losses[ahead] = loss(ahead)
             # Where the graph is already static, the loss is flat. Go down through that, but not up into it.
-            if losses[ahead] < losses[here] - direction * 1e-5 * (abs(losses[here]) + 1):
+            if losses[ahead] < losses[here] - direction * 1e-5 * abs(losses[here]):
                 here = ahead
     before, after = (losses.get(here + side, math.nan) - losses[here] for side in (-1, 1))
     return here + (before - after) / (2 * (before + after)) if before > 0 and after > 0 else here
-
-
-def _trial_windows(edges: int, windows: int) -> Ints:
-    """All windows, or where they are many, a few evenly spread blocks of them."""
-    size = max(_TRIAL_ENTRIES // edges, _FEWEST_TRIAL_WINDOWS) // _TRIAL_BLOCKS
-    if windows <= 2 * size * _TRIAL_BLOCKS:
-        return np.arange(windows)
-    middles = (2 * np.arange(_TRIAL_BLOCKS) + 1) * windows // (2 * _TRIAL_BLOCKS)
-    return np.asarray(middles[:, None] + np.arange(size) - size // 2).ravel()
-
-
-def _alternate(distances: Distances, offset: int) -> Distances:
-    end = len(distances.coupled) // 2 * 2
-    coupled = np.diff(np.cumsum(~distances.coupled)[:end:2], prepend=0) == 0
-    return dataclasses.replace(distances, values=distances.values[:, offset:end:2], coupled=coupled)
 
 
 def _rounded(value: float) -> float:

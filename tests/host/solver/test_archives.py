@@ -24,7 +24,7 @@ def samples():
     return smooth_signals(TRUTH, UNIT, seed=1) + np.arange(8) / 10
 
 
-def store(folder, *runs, raw=False):
+def store(folder, *runs, raw=False, **details):
     """Each run is (channels, samples, seconds skipped before it, samples counted as lost), at one sample a second."""
     first = late = lost = 0
     with StoreWriter(folder, name="rig") as writer:
@@ -37,7 +37,7 @@ def store(folder, *runs, raw=False):
                 if raw:
                     writer.add_raw(RawSamples(names, first, part, gap))
                 first, gap = span.end_sample, False
-        writer.commit(Status(channels=names, samples=first))
+        writer.commit(Status(channels=names, samples=first, details=details))
     return folder
 
 
@@ -59,6 +59,11 @@ def test_the_coupling_is_tuned_also_when_windows_cannot_be_halved(tmp_path, samp
     tuned, independent = (solve(archive, window=UNIT, gamma=gamma).weights for gamma in (None, 0))
     assert average_precision(tuned, TRUTH) > average_precision(independent, TRUTH) + 0.03
     assert solve(archive).settings.window == 2 * UNIT
+
+
+def test_snapshots_that_are_parts_of_the_devices_window_are_merged(tmp_path, samples):
+    archive = store(tmp_path, *((NAMES, part, 0, 0) for part in np.array_split(samples, 70)), window=UNIT)
+    np.testing.assert_allclose(*(solve(data, window=UNIT, **FIXED).weights for data in (archive, samples)), atol=1e-4)
 
 
 def test_other_windows_come_from_raw_samples(tmp_path, samples):

@@ -81,9 +81,21 @@ def test_changes_are_found_where_the_graph_switches_with_their_edges(penalty):
 
 
 @pytest.mark.parametrize("penalty", ["smooth", "switching"])
-def test_a_steady_graph_has_no_changes(penalty):
-    samples = smooth_signals(switching_graphs(12, 100, seed=5, regimes=1), 50, seed=6)
-    assert solve(samples, penalty=penalty).changes == ()
+@pytest.mark.parametrize("degree", [0, 4])
+@pytest.mark.parametrize("gamma", [None, 0])
+def test_steady_or_unrelated_channels_show_no_changes(penalty, degree, gamma):
+    samples = smooth_signals(switching_graphs(12, 100, seed=5, regimes=1, degree=degree), 50, seed=6)
+    assert solve(samples, penalty=penalty, gamma=gamma).changes == ()
+
+
+@pytest.mark.parametrize("prior", ["log-degree", "fixed-total"])
+def test_without_scaling_one_common_unit_does_not_matter_within_reason(samples, prior):
+    plain = solve(samples, scaling=False, prior=prior).weights
+    for unit in (1e-12, 1e12):
+        weights = solve(samples * unit, scaling=False, prior=prior).weights
+        np.testing.assert_allclose(weights / weights.max(), plain / plain.max(), atol=0.01)
+    with pytest.raises(EdgewiseError, match="change the units"):
+        solve(samples * 1e90, scaling=False, prior=prior)
 
 
 @pytest.mark.parametrize(

@@ -20,6 +20,9 @@ from edgewise_host.solver.core.sweeps import Anchor
 from edgewise_shared.arrays import Floats
 from edgewise_shared.errors import EdgewiseError
 
+ROUGH = 3e-3
+"""A tolerance that is enough to compare solutions."""
+
 _STIFF = 1000  # Times beta. Below that, Newton's method is faster with no proximal term.
 _FIRST_HOLD = 1e-2  # As shares of the prior's stiffness.
 _LAST_HOLD = 1e-6

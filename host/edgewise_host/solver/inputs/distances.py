@@ -11,6 +11,7 @@ WHOLE, FIRST_HALF, SECOND_HALF = range(2), range(1), range(1, 2)
 
 _HORIZON = 256  # Samples. A mean and deviation taken from fewer add noise of their own to the distances.
 _STUCK_AFTER = 64  # Equal values. A shorter run of them can be chance, in a coarsely quantised signal.
+_WIDEST = 1e50
 _SAME = 1e-9  # Standardised channels that are closer than this in every window are copies.
 
 
@@ -59,6 +60,11 @@ class Gauge:
         distances = self.measure(pairs, np.arange(len(self._unusable)))
         if self._scaling:
             self._leave_out_copies(distances)
+        elif distances.present.any() and not 1 / _WIDEST < _largest(distances) < _WIDEST:
+            raise EdgewiseError(
+                "In their own units the channels are all equal, or too near or far apart to compute with. "
+                "Leave out --no-scaling, or change the units."
+            )
         if not distances.present.any():
             causes = "".join(f"; {note}" for note in self.notes[:3])
             raise EdgewiseError(f"No two channels can be compared{causes}. Give at least two that vary, and differ.")
@@ -75,6 +81,10 @@ class Gauge:
                 distances.values[(distances.pairs == copy).any(1)] = np.inf
                 self._unusable[:, copy] = True
                 self.notes.append(f"{self._channels[copy]} duplicates {self._channels[original]}, and is left out")
+
+
+def _largest(distances: Distances) -> float:
+    return float(distances.values.max(where=np.isfinite(distances.values), initial=0))
 
 
 def _pooled(own: Moments, windows: Windows) -> Moments:
