@@ -30,9 +30,11 @@ class Event(msgspec.Struct, frozen=True, omit_defaults=True):
     target: str | None = None
     channel: str | None = None
     detail: str = ""
+    directed: bool = True
+    """False for an event of a same-instant link."""
     time: float | None = None
     """The device's clock in Unix seconds. It may jump, so order events by `sample`."""
 
     def __str__(self) -> str:
-        subject = f"{self.source} -> {self.target}" if self.source is not None else self.channel
+        subject = f"{self.source} {'->' if self.directed else '--'} {self.target}" if self.source is not None else self.channel
         return ": ".join(part for part in (self.type.replace("_", " "), subject, self.detail) if part)

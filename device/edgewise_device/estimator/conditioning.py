@@ -26,18 +26,25 @@ from edgewise_device.estimator.history import (
     SLOPE,
     SOFT,
     STREAMS,
+    VALUE,
     History,
 )
 from edgewise_device.estimator.kernel import admit, derivative_feature, gaussian
-from edgewise_shared.arrays import Floats, Singles
+from edgewise_shared.arrays import Flags, Floats, Singles
 
 WIDTH = 0.9
 COHERENCE = 0.4
 MAX_CYCLES = 8
 
-LEVEL_SAMPLES = 512
+LEVEL_SAMPLES = 256
+TREND_SAMPLES = 1024
+SCALE_SAMPLES = 512
+PLAY = (0.5, 1.25)
+"""How far level (in scales) and scale (as a factor) may move before the nonlinear features follow. In a steady system
+they thus rest, and do not blur a curve."""
 CYCLE_SAMPLES = 128
 RECENT_SAMPLES = 48
+SLOW_SHARE = 0.04  # Four times what white noise leaves in its recent mean.
 SPIKE = 5.0  # Scales from the level at which a lone value is clipped.
 JUMP = 50.0  # Scales from the last good value at which a value is not believed ...
 JUMP_SAMPLES = 32  # ... until it has lasted this long, when it becomes the sensor's new zero.
@@ -53,8 +60,12 @@ TRACKER = np.dtype(
             "last_raw",
             "last_value",
             "level",
+            "trend",
+            "centre",  # u = (value - centre) / scale
+            "scale",
             "linear",
             "recent",
+            "recent_power",
             "variance",
             "power",  # the mean square of LINEAR over the estimator's memory
             "count",
@@ -87,6 +98,12 @@ def allocate_conditioner(channels: int) -> Conditioner:
     )
 
 
+def slow_channels(conditioner: Conditioner) -> Flags:
+    """The channels with much slow movement, which could stand in for the time of day or for a drift."""
+    slow: Flags = conditioner.trackers["recent_power"] > SLOW_SHARE * conditioner.trackers["variance"]
+    return slow
+
+
 @kernel
 def condition(
     history: History,
@@ -114,9 +131,9 @@ def condition(
         )
         row = channel * STREAMS
         for at in range(begin, end):
-            scale = math.sqrt(tracker["variance"]) + 1e-9
+            scale = tracker["scale"] + 1e-9
             value = _believed(tracker, history.raw[channel, at], scale)
-            innovation = 0.0
+            innovation, level = 0.0, tracker["level"]
             if math.isnan(value):
                 tracker["missing"] += 1
                 presence = BRIDGED if tracker["missing"] < PATIENCE and tracker["unit"] > 0 else ABSENT
@@ -130,22 +147,30 @@ def condition(
                 # A lone spike is clipped, while a lasting move is followed within a few samples.
                 limit = max(SPIKE * max(scale, 0.7), 2 * abs(tracker["linear"]))
                 innovation = min(max(innovation, -limit), limit)
-                tracker["level"] += innovation / LEVEL_SAMPLES
+                tracker["level"] += innovation / LEVEL_SAMPLES + tracker["trend"]
+                tracker["trend"] += innovation / (LEVEL_SAMPLES * TREND_SAMPLES)
+                play = PLAY[0] * scale
+                tracker["centre"] = min(max(tracker["centre"], tracker["level"] - play), tracker["level"] + play)
                 if tracker["repeats"] == 0:
-                    tracker["variance"] += (innovation**2 - tracker["variance"]) / LEVEL_SAMPLES
+                    centred = innovation + tracker["level"] - tracker["centre"]
+                    tracker["variance"] += (centred**2 - tracker["variance"]) / SCALE_SAMPLES
+                    deviation = math.sqrt(tracker["variance"])
+                    tracker["scale"] = min(max(tracker["scale"], deviation / PLAY[1]), deviation * PLAY[1])
                 tracker["count"] += 1
                 tracker["power"] += (innovation**2 - tracker["power"]) * max(forgetting, 1 / tracker["count"])
                 linear = tracker["linear"] = innovation
                 linear += DITHER * scale * _noise(origin + at, channel)
             for cycle in range(cycles):
                 phasors[cycle] = (phasors[cycle] + 2 * innovation / CYCLE_SAMPLES) * turns[cycle]
-            tracker["missing_share"] += ((presence != PRESENT) - tracker["missing_share"]) / LEVEL_SAMPLES
+            tracker["missing_share"] += ((presence != PRESENT) - tracker["missing_share"]) / SCALE_SAMPLES
             tracker["recent"] += (linear - tracker["recent"]) / RECENT_SAMPLES
+            tracker["recent_power"] += (tracker["recent"] ** 2 - tracker["recent_power"]) / SCALE_SAMPLES
 
-            point[0] = linear / scale
+            point[0] = (linear + level - tracker["centre"]) / scale * (presence != ABSENT)
             if tracker["atoms"] < ATOMS and abs(point[0]) < 2 * WIDTH:
                 tracker["atoms"] = admit(atoms, int(tracker["atoms"]), point, WIDTH, COHERENCE)
             write_features(streams, row, at, point[0], atoms, int(tracker["atoms"]))
+            streams[row + VALUE, at] = linear + level
             streams[row + LINEAR, at] = linear
             streams[row + SLOPE, at] = linear - streams[row + LINEAR, at - 1]
             streams[row + LEVEL, at] = tracker["level"]

@@ -3,33 +3,24 @@
 import math
 
 from edgewise_device.compiled import kernel
-from edgewise_device.estimator.fit import refit
 from edgewise_device.estimator.nodes import INSTANT, LAGGED, Nodes
-from edgewise_device.estimator.screen import screen_scores
 from edgewise_device.estimator.thresholds import Thresholds
 from edgewise_shared.arrays import Flags, Ints
 
 APPEARED, VANISHED, STRONGER, WEAKER = 1, 2, 3, 4
-ECHO = 0.12
-"""Sensor noise and model error leave a faint copy of a two-step path. A link with less than this share of the gain of
-both steps is taken for one."""
+ECHO = 0.1
+"""Sensor noise and model error leave a faint copy of a two-step path. A link that explains less than this share of what
+each step does is taken for one."""
+REVERSE_ECHO = 0.25  # The same for a link against a stronger one, times ECHO. It is low, to spare control loops.
+LOUDEST_ECHO = 0.4  # As a gain: a third of the error variance.
 MARKED_CHANGE = math.log(1.7)
-
-
-@kernel
-def review(nodes: Nodes, first: int, last: int, turn: int, period: int, most_samples: float) -> None:
-    """Refit and screen those of nodes `first:last` whose turn it is."""
-    for node in range(first, last):
-        if (node + turn) % period == 0:
-            refit(nodes, node, most_samples)
-            screen_scores(nodes, node)
 
 
 @kernel
 def decide(nodes: Nodes, limits: Thresholds, held: Flags, usable: Flags, drift: float, news: Ints) -> int:
     """Update which links are reported. Rows of `news` get (what, kind, source, target); returns how many.
 
-    A `held` node keeps its links unjudged. `drift` is the share by which a link's usual strength follows the present one.
+    A `held` node keeps its links unjudged. A link's usual strength follows the present one by the share `drift`.
     """
     pairs, channels, count = nodes.pairs, len(nodes.pairs), 0
     for target in range(channels):
@@ -52,6 +43,7 @@ def decide(nodes: Nodes, limits: Thresholds, held: Flags, usable: Flags, drift: 
                 pair = pairs[target, kind, source]
                 mirror = pairs[source, kind, target] if kind == INSTANT else pair
                 active = (pair["linked"] and not pair["silent"]) or (mirror["linked"] and not mirror["silent"])
+                active = active and (pair["active"] or max(pair["score"], mirror["score"]) >= limits.announce)
                 what = 0
                 if active != pair["active"]:
                     pair["active"], what = active, APPEARED if active else VANISHED
@@ -66,14 +58,18 @@ def decide(nodes: Nodes, limits: Thresholds, held: Flags, usable: Flags, drift: 
 @kernel
 def _is_echo(nodes: Nodes, kind: int, source: int, target: int, share: float) -> bool:
     pairs = nodes.pairs
-    needed = pairs[target, kind, source]["gain"] / share
-    if kind == LAGGED and pairs[source, LAGGED, target]["gain"] > needed:
+    gain = pairs[target, kind, source]["gain"]
+    if gain > LOUDEST_ECHO:
+        return False
+    if kind == LAGGED and gain < REVERSE_ECHO * share * min(pairs[source, LAGGED, target]["gain"], 1.0):
         return True
+    needed = math.log1p(math.expm1(gain) / share)
     for between in range(len(pairs)):
-        last_step = pairs[target, LAGGED, between]["gain"] * (kind == LAGGED)
-        last_step = max(last_step, pairs[target, INSTANT, between]["gain"], pairs[between, INSTANT, target]["gain"])
-        if kind == INSTANT:
-            last_step = max(last_step, pairs[target, LAGGED, between]["gain"])
+        last_step = max(
+            pairs[target, LAGGED, between]["gain"],
+            pairs[target, INSTANT, between]["gain"],
+            pairs[between, INSTANT, target]["gain"],
+        )
         if last_step > needed and between != source:
             for other_kind in (LAGGED, INSTANT):
                 if max(pairs[between, other_kind, source]["gain"], pairs[source, other_kind, between]["gain"]) > needed:

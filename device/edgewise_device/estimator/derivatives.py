@@ -6,7 +6,7 @@ import numpy as np
 
 from edgewise_device.compiled import kernel
 from edgewise_device.estimator.conditioning import WIDTH
-from edgewise_device.estimator.history import KERNEL, LINEAR, SCALE, SLOPE, SOFT, STREAMS, History
+from edgewise_device.estimator.history import KERNEL, SCALE, SLOPE, SOFT, STREAMS, History
 from edgewise_device.estimator.kernel import derivative_feature_slope
 from edgewise_device.estimator.nodes import MAX_SOURCE_COLUMNS, Nodes
 from edgewise_shared.arrays import Floats, Singles
@@ -69,13 +69,12 @@ def _slope(streams: Singles, atoms: Floats, channel: int, stream: int, at: int) 
         return 1.0
     row = channel * STREAMS
     scale = streams[row + SCALE, at]
-    standard = streams[row + LINEAR, at] / scale
+    squeeze = math.sqrt(max(1 - streams[row + SOFT, at] ** 2 / 4, 1e-6))  # SOFT / u
     if stream == SOFT:
-        bound = 1 + standard * standard / 4
-        return float(1 / (bound * math.sqrt(bound) * scale))
+        return float(squeeze**3 / scale)
     if (stream - KERNEL) % 2 == 0:
         return float(-streams[row + stream + 1, at] / scale)
-    offset = (standard - atoms[channel, (stream - KERNEL) // 2, 0]) / WIDTH
+    offset = (streams[row + SOFT, at] / squeeze - atoms[channel, (stream - KERNEL) // 2, 0]) / WIDTH
     return float(derivative_feature_slope(streams[row + stream - 1, at], offset, offset, True, WIDTH) / scale)
 
 

@@ -1,6 +1,6 @@
 """The recent past of every channel, as raw values and as the feature streams that all nodes share.
 
-Time runs along the last axis, so a lagged feature is a plain slice. When the buffers are full, their content slides left.
+Time runs along the last axis, so a lagged feature is a plain slice. Full buffers slide their content left.
 """
 
 from typing import NamedTuple
@@ -10,15 +10,16 @@ import numpy as np
 from edgewise_shared.arrays import Floats, Ints, Singles
 
 # The streams of one channel. Row `channel * STREAMS + stream` of `History.streams` holds each.
-LINEAR = 0  # the value less its slow level and shared cycles
-SLOPE = 1  # the change of LINEAR since the sample before
-ERROR = 2  # the error of the channel's lagged model
-SOFT = 3  # the standardised value u, softly bounded
-KERNEL = 4  # for each atom: k(u, atom), then its derivative feature
+VALUE = 0  # in the channel's unit, less shared cycles
+LINEAR = 1  # the value less its slow level
+SLOPE = 2  # the change of LINEAR since the sample before
+ERROR = 3  # the error of the channel's lagged model
+SOFT = 4  # the standardised value u, softly bounded
+KERNEL = 5  # for each atom: k(u, atom), then its derivative feature
 ATOMS = 3
 LEVEL = KERNEL + 2 * ATOMS
 RECENT = LEVEL + 1  # a short moving mean of LINEAR
-SCALE = LEVEL + 2  # LINEAR / u
+SCALE = LEVEL + 2  # the change of LINEAR for a unit change of u
 PRESENCE = LEVEL + 3
 STREAMS = LEVEL + 4
 ONES = -1  # the last row

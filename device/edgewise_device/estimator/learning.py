@@ -7,20 +7,21 @@ import numpy as np
 from edgewise_device.compiled import kernel
 from edgewise_device.estimator.derivatives import add_derivatives
 from edgewise_device.estimator.history import ERROR, STREAMS, History
-from edgewise_device.estimator.nodes import MAX_COLUMNS, Nodes
+from edgewise_device.estimator.nodes import INSTANT, LAGGED, MAX_COLUMNS, Nodes
+from edgewise_device.estimator.scatter import add_scatter
 from edgewise_device.estimator.screen import add_screen
 from edgewise_device.estimator.sums import CHUNK, add_products, count_used, predict, weigh
 from edgewise_shared.arrays import Floats
 
 STEP = 16
 """Samples are predicted in steps of exactly this many, so that rounding cannot depend on how they arrived."""
-DOUBT_LIMIT = 13.0
+DOUBT_LIMIT = 12.0
 """The log likelihood ratio at which a link is held to have fallen silent, or to be back."""
 
 
 @kernel
-def predict_steps(history: History, nodes: Nodes, first: int, last: int, begin: int, end: int) -> None:
-    for node in range(first, last):
+def predict_steps(history: History, nodes: Nodes, begin: int, end: int) -> None:
+    for node in range(len(nodes.state)):
         for start in range(begin, end, STEP):
             predict(history, nodes, node, start, start + STEP)
         for at in range(begin, end):
@@ -38,9 +39,12 @@ def learn(
     end: int,
     forgetting: float,
     sample: int,
-) -> None:
-    """Take predicted samples into the sums of nodes `first:last`. `sample` numbers the first, or is -1 if they are not new."""
-    design = np.empty((MAX_COLUMNS + 1, CHUNK))
+) -> bool:
+    """Take predicted samples into the sums of nodes `first:last`. `sample` numbers the first; -1 if they are old.
+
+    Returns whether a link fell silent or came back.
+    """
+    design, turned = np.empty((MAX_COLUMNS + 1, CHUNK)), False
     for node in range(first, last):
         state = nodes.state[node]
         weigh(history, nodes, node, begin, end)
@@ -55,33 +59,50 @@ def learn(
             used = count_used(weights)
             state["count"] = keep * state["count"] + used
             state["count_squares"] = keep * keep * state["count_squares"] + used
-            if sample >= 0:
-                _watch_links(nodes, node, design, stop - start, sample + start - begin)
+            turned |= _watch_links(
+                nodes, node, design, stop - start, keep, sample + start - begin if sample >= 0 else -1
+            )
+    return turned
 
 
 @kernel
-def _watch_links(nodes: Nodes, node: int, design: Floats, count: int, sample: int) -> None:
-    """Page's CUSUM of the fit without each link against the fit with it. It sees a loss long before the sums forget."""
+def _watch_links(nodes: Nodes, node: int, design: Floats, count: int, keep: float, sample: int) -> bool:
+    """Compare, sample by sample, the fit without each link to the fit with it.
+
+    Page's CUSUM of the comparison shows the loss of a link long before the sums forget.
+    """
     state = nodes.state[node]
-    whole, reduced = np.empty(count), np.empty(count)
+    errors, reduced, turned = np.empty((2, count)), np.empty(count), False
+    for kind in (LAGGED, INSTANT):
+        _combine(nodes.filters[node, kind, : state["columns"]], design, errors[kind])
     for slot in range(state["slots"]):
-        kind = nodes.slots[node, slot]["kind"]
-        pair = nodes.pairs[node, kind, nodes.slots[node, slot]["source"]]
-        if not pair["linked"]:
-            continue
-        for at in range(count):
-            whole[at] = reduced[at] = 0
-        for column in range(state["columns"]):
-            one, other = nodes.filters[node, kind, column], nodes.reduced_filters[node, slot, column]
+        details = nodes.slots[node, slot]
+        pair, whole = nodes.pairs[node, details["kind"], details["source"]], errors[details["kind"]]
+        _combine(nodes.reduced_filters[node, slot, : state["columns"]], design, reduced)
+        add_scatter(nodes.scatter[node, slot], reduced, whole, keep)
+        if pair["linked"] and sample >= 0:
+            # The fit adapts as the link fades, so judge against the link at its usual strength.
+            doubt, usual = float(pair["doubt"]), min(max(pair["usual_strength"] / (pair["strength"] + 1e-30), 1.0), 3.0)
             for at in range(count):
-                whole[at] += one * design[column, at]
-                reduced[at] += other * design[column, at]
-        doubt = float(pair["doubt"])
-        for at in range(count):
-            if doubt == 0 and not pair["silent"]:
-                pair["doubt_since"] = sample + at
-            ratio = min(max((whole[at] ** 2 - reduced[at] ** 2) / 2, -3.0), 3.0)
-            doubt = max(doubt + (-ratio if pair["silent"] else ratio), 0.0)
-            if doubt > DOUBT_LIMIT:
-                doubt, pair["silent"] = 0.0, not pair["silent"]
-        pair["doubt"] = doubt
+                if doubt == 0 and not pair["silent"]:
+                    pair["doubt_since"] = sample + at
+                contribution = usual * (reduced[at] - whole[at])
+                ratio = min(max(contribution * (contribution / 2 - reduced[at]), -3.0), 3.0)
+                doubt = max(doubt + (-ratio if pair["silent"] else ratio), 0.0)
+                if doubt > DOUBT_LIMIT:
+                    doubt, pair["silent"], turned = 0.0, not pair["silent"], True
+                    if pair["silent"] and state["restart_from"] == 0:
+                        state["restart_from"] = pair["doubt_since"]
+            pair["doubt"] = doubt
+    return turned
+
+
+@kernel
+def _combine(coefficients: Floats, design: Floats, out: Floats) -> None:
+    for at in range(len(out)):
+        out[at] = 0
+    for column in range(len(coefficients)):
+        coefficient = coefficients[column]
+        if coefficient != 0:
+            for at in range(len(out)):
+                out[at] += coefficient * design[column, at]

@@ -7,7 +7,7 @@ import numpy as np
 
 from edgewise_device.estimator.nodes import LAGGED, Nodes
 from edgewise_device.estimator.terms import OWN_LAGS, Input, Shape, Term, columns_of, paired
-from edgewise_shared.arrays import Floats
+from edgewise_shared.arrays import Flags, Floats
 
 TRIAL_COLUMNS = 96
 SCREEN_FLOOR = 7.0  # The squared z-score below which the screen nominates nothing.
@@ -16,12 +16,13 @@ INSTANT_NOMINEES = 3
 
 
 def nominate(
-    nodes: Nodes, node: int, terms: list[Term], screen: Floats, products: Iterable[Term], turn: int
+    nodes: Nodes, node: int, terms: list[Term], screen: Floats, products: Iterable[Term], slow: Flags, turn: int
 ) -> list[Term]:
-    """New terms, the likeliest first, up to a fixed number of columns. `turn` rotates what does not always fit."""
-    refinements = list(
-        dict.fromkeys(t for t in _refinements(nodes, node, terms, screen.shape[1] - 1) if t not in terms)
-    )
+    """New terms, the likeliest first, up to a fixed number of columns. `turn` rotates what does not always fit.
+
+    `slow` marks the channels with much slow movement.
+    """
+    refinements = list(dict.fromkeys(t for t in _refinements(nodes, node, terms, slow) if t not in terms))
     if refinements:
         pivot = turn * 17 % len(refinements)
         refinements = refinements[pivot:] + refinements[:pivot]
@@ -31,7 +32,12 @@ def nominate(
             known.add(term)
             nominees.append(term)
             room -= len(columns_of(term))
-    retests = {Term(Shape.LINE, term.channel, 0) for term in nominees if term.lag == 0}
+    inputs = [one for term in known for one in term.inputs if one[0] != node]
+    retests = {
+        Term(Shape.SLOW, channel, 1) if lag else Term(Shape.LINE, channel, 0)
+        for channel, lag in inputs
+        if slow[channel] or not lag
+    }
     return nominees + sorted(retests - known)
 
 
@@ -61,7 +67,7 @@ def _single(node: int, channel: int, lag: int) -> list[Term]:
     return [Term(shape, channel, lag) for shape in shapes]
 
 
-def _refinements(nodes: Nodes, node: int, terms: list[Term], max_lag: int) -> Iterator[Term]:
+def _refinements(nodes: Nodes, node: int, terms: list[Term], slow: Flags) -> Iterator[Term]:
     """More detail for the inputs in use, their neighbours in time, and their interactions."""
     inputs: dict[Input, None] = {}
     for term in terms:
@@ -69,14 +75,22 @@ def _refinements(nodes: Nodes, node: int, terms: list[Term], max_lag: int) -> It
             yield term._replace(shape=Shape.DETAIL)
         elif term.shape == Shape.PRODUCT:
             yield term._replace(shape=Shape.SURFACE)
+        if term.other_channel >= 0:
+            yield term._replace(shape=Shape.BILINEAR)
+            if slow[term.channel] and slow[term.other_channel] and term.channel != term.other_channel:
+                # Between smooth channels any lags fit nearly as well, so the first found are seldom right.
+                for lag in {1, max(min(term.lag, term.other_lag) - 1, 1)}:
+                    yield term._replace(shape=Shape.BILINEAR, lag=lag, other_lag=lag)
         if term.lag == 0:
             yield from (Term(Shape.ERROR, term.channel, 0), Term(Shape.CURVE, term.channel, 0))
-        elif term.shape != Shape.OWN:
+        elif term.shape not in (Shape.OWN, Shape.SLOW):
             inputs.update(dict.fromkeys(term.inputs))
     for channel, lag in inputs:
         yield from _single(node, channel, lag)
         if channel != node:
-            yield from (Term(Shape.LINE, channel, near) for near in (lag - 1, lag + 1) if 1 <= near <= max_lag)
+            yield from (Term(Shape.LINE, channel, near) for near in (lag - 1, lag + 1) if 1 <= near <= nodes.max_lag)
+            if slow[channel]:
+                yield from (Term(Shape.VALUE, channel, near) for near in {1, lag})
     gains = nodes.pairs[node, LAGGED]["gain"].tolist()
     strongest = sorted((one for one in inputs if one[0] != node), key=lambda one: -gains[one[0]])[:6]
     for one, other in itertools.combinations([*strongest, (node, 1)], 2):

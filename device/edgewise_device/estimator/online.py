@@ -94,7 +94,8 @@ class OnlineEstimator:
         return estimator
 
     def __repr__(self) -> str:
-        return f"<OnlineEstimator: {len(self.channels)} channels, {self.samples:,} samples, {self.memory_bytes / 1e6:.1f} MB>"
+        extent = f"{len(self.channels)} channels, {self.samples:,} samples"
+        return f"<OnlineEstimator: {extent}, {self.memory_bytes / 1e6:.1f} MB>"
 
     def _buffers(self) -> dict[str, NDArray[Any]]:
         return self._method.buffers() | {"averager": self._averager.state}
@@ -126,7 +127,7 @@ class OnlineEstimator:
 
 def warm_up(settings: EstimatorSettings) -> None:
     """Compile, or load from the cache, every kernel that these settings need."""
-    samples = np.random.default_rng(0).normal(size=(1200, 2))
+    samples = np.random.default_rng(0).normal(size=(1600, 2))
     samples[1:, 1] += samples[:-1, 0]
     estimator = OnlineEstimator(2, settings, forbid=(), average=1)
     estimator.update(samples)

@@ -19,12 +19,12 @@ from edgewise_device.estimator.terms import Shape, Term
 from edgewise_device.estimator.thresholds import Thresholds
 from edgewise_shared.arrays import Floats, Ints
 
-OWN_PAST = 2.5  # The target's own past cannot make a false link, but leaving it out can.
+OWN_PAST = 3.5  # The target's own past cannot make a false link, but leaving it out can.
 SLACK = 2.0  # A term leaves only this far below the score at which it came in.
 MAX_STEPS = 40
-COLUMNS = (MAX_COLUMNS - 26, MAX_COLUMNS - MAX_SOURCES[INSTANT])
-TERMS = (MAX_TERMS - 18, MAX_TERMS - MAX_SOURCES[INSTANT])
-"""The room for the lagged terms, and for all; each instant source needs one more for the retest."""
+COLUMNS = (MAX_COLUMNS - 20 - MAX_SOURCES[INSTANT] - 2 * MAX_SOURCES[LAGGED], MAX_COLUMNS - MAX_SOURCES[INSTANT])
+TERMS = (MAX_TERMS - 12 - sum(MAX_SOURCES), MAX_TERMS - MAX_SOURCES[INSTANT])
+"""The room for the lagged terms, and for all; each source may need one more term for the retest."""
 
 
 class Selection:
@@ -53,18 +53,16 @@ class Selection:
         """The indices of the best terms, starting from the first `present`. The past is explained first."""
         for kind in (LAGGED, INSTANT):
             self._columns = Counter()
-            pool = [
-                index
-                for index, term in enumerate(self._terms)
-                if index and (term.lag == 0) == (kind == INSTANT) and fits_of(term) != IN_RETEST
+            of_kind = [
+                index for index, term in enumerate(self._terms) if index and (term.lag == 0) == (kind == INSTANT)
             ]
+            pool = [index for index in of_kind if fits_of(self._terms[index]) != IN_RETEST]
             for index in pool:
                 if index < present:
                     self._toggle(index)
             self._step(kind, pool)
-        sources = {source for source, columns in self._columns.items() if columns}
-        retest = [i for i, term in enumerate(self._terms) if fits_of(term) == IN_RETEST and term.channel in sources]
-        return sorted(self._chosen.union(retest))
+            self._chosen.update(i for i in of_kind if i not in pool and self._columns[self._terms[i].channel])
+        return sorted(self._chosen)
 
     def _step(self, kind: int, pool: list[int]) -> None:
         wanted = np.zeros(len(self._terms), np.bool_)

@@ -4,12 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edgewise_device.estimator.conditioning import LEVEL_SAMPLES, MAX_CYCLES, Conditioner
+from edgewise_device.estimator.conditioning import MAX_CYCLES, Conditioner
 from edgewise_shared.arrays import Floats, Ints
 
 ABSURD = 1e4  # Typical steps from the median beyond which a value says nothing about the channel's range.
 SAME = 1e-6  # The share of variance by which a duplicate may differ from its original.
-BAND = 32  # Frequency bins that share one estimate of the background.
+STARTING_SAMPLES = 1024
+LOWEST = 5  # The fewest turns in the surveyed stretch that make a cycle.
+BAND = 16  # Frequency bins that share one estimate of the background.
 LINE = 22.0  # Times the background's median at which a bin holds a spectral line.
 
 
@@ -57,35 +59,47 @@ def find_duplicates(survey: Survey) -> Ints:
 
 def find_cycles(survey: Survey, known: Floats) -> Floats:
     """The frequencies of sharp spectral lines that two or more channels share. Known ones are kept more readily."""
-    length = survey.standard.shape[1] // (4 * BAND) * (4 * BAND)
+    length = survey.standard.shape[1] // (2 * BAND) * (2 * BAND)
     values = np.nan_to_num(survey.standard[:, -length:])
     values -= values.mean(axis=1, keepdims=True)
     power = np.abs(np.fft.rfft(values * np.hanning(length))[:, :-1]) ** 2
-    # The background is the larger median of the half bands on either side, so a slope or a broad hump is no line.
-    half = BAND // 2
-    medians = np.sort(power.reshape(len(power), -1, half), axis=2)[:, :, half // 2]
-    padded = np.pad(medians, ((0, 0), (1, 1)), mode="edge")
-    background = np.maximum(np.maximum(padded[:, :-2], padded[:, 2:]), medians).repeat(half, axis=1)
-    background[:, :half] = np.maximum(background[:, :half], _low_background(power[:, : half + 6]))
-    height = power / (background + 1e-6 * power.max(axis=1, keepdims=True) + 1e-30)
-    shared = np.sort(height, axis=0)[-2]
-    needed = np.full(len(shared), LINE)
+    floor = 1e-6 * power.max(axis=1, keepdims=True) + 1e-30
+    needed = np.full(power.shape[1], LINE)
     for centre in np.rint(known[known > 0] * length / (2 * np.pi)).astype(int):
         needed[max(centre - 1, 0) : centre + 2] = LINE / 3
     found: list[float] = []
-    for peak in sorted(np.flatnonzero(shared[:-1] > needed[:-1]), key=lambda peak: -shared[peak]):
-        carriers = height[:, peak] > needed[peak]
-        left, top, right = np.log((power[carriers, peak - 1 : peak + 2] / background[carriers, peak, None]).sum(axis=0))
-        if top >= max(left, right) and len(found) < MAX_CYCLES:
-            found.append((peak + 0.5 * (left - right) / (left - 2 * top + right)) * 2 * np.pi / length)
+    while len(found) < MAX_CYCLES:
+        background = _background(power) + floor
+        height = power / background / needed
+        height[:, 1:-1] *= power[:, 1:-1] >= np.maximum(power[:, :-2], power[:, 2:]) / 2
+        shared = np.partition(height[:, :-1], -2, axis=0)[-2]
+        peak = int(shared.argmax())
+        if shared[peak] < 1:
+            break
+        carriers, near = height[:, peak] >= 1, np.arange(peak - 2, min(peak + 3, power.shape[1]))
+        profile = (power[carriers][:, near] / background[carriers, peak, None]).sum(axis=0)
+        found.append(float(profile @ near / profile.sum()) * 2 * np.pi / length)
+        # Level the line, so that it does not hide its neighbour. Its harmonics are now expected.
+        power[:, near] = np.minimum(
+            power[:, near], power[:, min(peak + 3, near[-1]) :][:, :4].min(axis=1, keepdims=True)
+        )
+        for centre in np.rint(np.arange(2, 6) * found[-1] * length / (2 * np.pi)).astype(int):
+            needed[centre - 1 : centre + 2] = np.minimum(needed[centre - 1 : centre + 2], LINE / 2)
+        needed[near] = np.inf
     return np.pad(np.sort(found), (0, MAX_CYCLES - len(found)))
 
 
-def _low_background(power: Floats) -> Floats:
-    """Near zero frequency drift makes the spectrum steep, so a line must stand out from the bins just below it."""
-    background = np.full((len(power), power.shape[1] - 6), np.inf)
-    for peak in range(5, background.shape[1]):
-        background[:, peak] = power[:, max(peak - 6, 1) : peak - 2].mean(axis=1)
+def _background(power: Floats) -> Floats:
+    """The largest median of each bin's band and those on either side, so that a slope or a broad hump is no line."""
+    medians = np.sort(power.reshape(len(power), -1, BAND), axis=2)[:, :, BAND // 2]
+    background = medians.copy()
+    background[:, 1:] = np.maximum(background[:, 1:], medians[:, :-1])
+    background[:, :-1] = np.maximum(background[:, :-1], medians[:, 1:])
+    background = background.repeat(BAND, axis=1)
+    # Near zero frequency drift makes the spectrum steep, so a line must also stand out from the bins just below it.
+    background[:, :LOWEST] = np.inf
+    for peak in range(LOWEST, BAND):
+        background[:, peak] = np.maximum(background[:, peak], power[:, max(peak - 6, 1) : peak - 2].mean(axis=1))
     return background
 
 
@@ -99,18 +113,20 @@ def restart_tracker(
     times = np.flatnonzero(~np.isnan(standard))
     if not spread:
         return
-    early = times[: LEVEL_SAMPLES // 2]
+    early = times[:STARTING_SAMPLES]
     frequencies = conditioner.frequencies[conditioner.frequencies > 0]
     phases = np.outer(early, frequencies)
-    waves = np.column_stack([np.ones(len(early)), np.cos(phases), -np.sin(phases)])
-    fit = np.linalg.solve(waves.T @ waves + np.eye(waves.shape[1]), waves.T @ standard[early])
-    conditioner.phasors[channel, : len(frequencies)] = fit[1 : 1 + len(frequencies)] + 1j * fit[1 + len(frequencies) :]
+    waves = np.column_stack([np.ones(len(early)), early / STARTING_SAMPLES, np.cos(phases), -np.sin(phases)])
+    fit = np.linalg.solve(waves.T @ waves + 1e-3 * np.eye(waves.shape[1]), waves.T @ standard[early])
+    cosines, sines = np.split(fit[2:], 2)
+    conditioner.phasors[channel, : len(frequencies)] = cosines + 1j * sines
     changes = np.flatnonzero(raw[times[1:]] != raw[times[:-1]])
     tracker["zero"], tracker["unit"] = middle, spread
     tracker["level"] = tracker["last_value"] = fit[0]
-    tracker["variance"] = max(
-        np.mean((standard[early] - waves @ fit) ** 2), 1e-4 if len(changes) > len(times) / 2 else 1
-    )
+    tracker["trend"], tracker["centre"] = fit[1] / STARTING_SAMPLES, fit[0] + fit[1] * waves[:, 1].mean()
+    resting = len(changes) < len(times) / 2  # Like a switch, which may not have moved yet.
+    tracker["variance"] = max(np.mean((standard[early] - waves @ fit) ** 2), 1.0 if resting else 1e-6)
+    tracker["scale"] = np.sqrt(tracker["variance"])
     tracker["longest_repeat"] = np.diff(changes, prepend=0).max(initial=0)
     tracker["missing_share"] = 1 - len(times) / len(standard)
     tracker["atoms"] = 1

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edgewise_device.estimator.history import ERROR, KERNEL, LEVEL, LINEAR, ONES, RECENT, SLOPE, SOFT, STREAMS
+from edgewise_device.estimator.history import ERROR, KERNEL, LEVEL, LINEAR, ONES, RECENT, SLOPE, SOFT, STREAMS, VALUE
 from edgewise_shared.arrays import Ints
 
 OWN_LAGS = {3: 4, 5: 8, 9: 16, 17: 24, 25: 32}
@@ -28,6 +28,9 @@ class Shape(IntEnum):
     PRODUCT = 6
     SURFACE = 7  # the rest of the two-input kernel
     ERROR = 8  # the other channel's prediction error at the same instant
+    VALUE = 9  # like LINE, but with the slow level left in
+    BILINEAR = 10  # the plain product, as in mass action or power
+    SLOW = 11  # a source's slow means, which are no evidence of a link
 
 
 _CURVE = (SOFT, KERNEL, KERNEL + 1)
@@ -37,8 +40,11 @@ _SINGLE = {
     Shape.CURVE: _CURVE,
     Shape.DETAIL: tuple(range(KERNEL + 2, LEVEL)),
     Shape.ERROR: (ERROR,),
+    Shape.VALUE: (VALUE,),
+    Shape.SLOW: (LEVEL, RECENT),
 }
 _PAIRED = {
+    Shape.BILINEAR: [(VALUE, VALUE)],
     Shape.PRODUCT: [(SOFT, SOFT)],
     Shape.SURFACE: [(first, second) for first in _CURVE for second in _CURVE][1:],
 }

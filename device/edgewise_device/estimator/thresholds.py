@@ -5,11 +5,15 @@ from typing import NamedTuple
 
 TESTS_PER_LAG = 4.0
 """How many independent tests the shapes tried for one input are worth."""
+PATIENCE = 7.0
+"""What a score needs on top when it is looked at again and again."""
 
 
 class Thresholds(NamedTuple):
     appear: float
     """For a link to be reported."""
+    announce: float
+    """For its appearance to be an event. Events are judged at every look, and a graph only at the last."""
     vanish: float
     """Below this a reported link is dropped."""
     enter: float
@@ -25,13 +29,14 @@ class Thresholds(NamedTuple):
 def thresholds(channels: int, max_lag: int, false_link_rate: float, looks: float) -> Thresholds:
     """`looks` counts the independent stretches that a forgetting estimator has judged; 0 if it never forgets."""
     appear = math.log(max(channels * (channels - 1), 1) * (max_lag + 1) * TESTS_PER_LAG / false_link_rate)
-    # Each new stretch is a new chance for a false link, so the bar rises until one is a matter of months.
-    patience = min(2 * math.log1p(looks), 6.0)
+    # Each new stretch is a new chance for a false link, so the bar rises until one is rare.
+    patience = min(3 * math.log1p(2 * looks), PATIENCE)
     return Thresholds(
         appear=appear + patience,
+        announce=appear + PATIENCE,
         vanish=max(appear - 1 - 2 * patience, 3.0),
         enter=appear + patience - 2,
         refine=math.log(max_lag) + 4,
         pairing=math.log(channels * max_lag),
-        grip=0.8 - patience / 15,
+        grip=0.8 - patience / 20,
     )
