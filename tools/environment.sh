@@ -11,7 +11,7 @@ use_environment() {
         }
         echo "Installing edgewise into $root/.venv ..." >&2
         [ -x "$root/.venv/bin/pip" ] || "${PYTHON:-python3}" -m venv "$root/.venv"
-        "$root/.venv/bin/pip" install --quiet --editable "$root${1:+[$1]}" >&2
+        "$root/.venv/bin/pip" install --quiet --disable-pip-version-check --editable "$root${1:+[$1]}" >&2
         cp "$root/pyproject.toml" "$stamp"
     fi
     PATH="$root/.venv/bin:$PATH"
