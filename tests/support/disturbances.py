@@ -83,7 +83,7 @@ STEADY = {name: _emulated(name) for name in ("linear", "additive", "interacting"
 
 
 def steady(kind, length, seed=0):
-    return STEADY[kind](np.random.default_rng(seed), length)
+    return STEADY[kind](np.random.default_rng([seed, *kind.encode()]), length)
 
 
 def noisier(name, length, changes, factor=2.0, seed=0):

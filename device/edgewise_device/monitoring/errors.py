@@ -13,7 +13,7 @@ from edgewise_device.monitoring.habits import EPISODE, TRUST_SAMPLES, close, gro
 
 LIMIT = 11.0  # The log likelihood ratio at which to alert.
 CAP = 16.0  # No sample counts as more than this many usual squared errors.
-HEADROOM = 4.0  # Evidence can gain this much at once ...
+HEADROOM = 5.0  # Evidence can gain this much at once ...
 RISE = 0.3  # ... and then this much a sample, so a few wild errors are no change.
 FIRST_SAMPLES = 192  # These only teach.
 MEMORY = 4096

@@ -60,9 +60,6 @@ class ChannelMonitor:
         count = _watch(stream.history, stream.conditioner.trackers, self._watches, begin, end, origin, self._news)
         return [self._event(*row) for row in sorted(self._news[:count].tolist())] if count else []
 
-    def forget(self, channels: list[int]) -> None:
-        """A new unit changes nothing here."""
-
     def _event(self, sample: float, channel: float, what: float, one: float, other: float) -> Event:
         event_type, detail = _words(what, one, other)
         if what == NOISIER:  # The model may only be short of an input.
