@@ -23,9 +23,10 @@ from edgewise_shared.errors import EdgewiseError
 ROUGH = 3e-3
 """A tolerance that is enough to compare solutions."""
 
-_STIFF = 1000  # Times beta. Below that, Newton's method is faster with no proximal term.
+_STIFF = 1e4  # Times beta. Below that, Newton's method is faster with no proximal term.
 _FIRST_HOLD = 1e-2  # As shares of the prior's stiffness.
 _LAST_HOLD = 1e-6
+_FADING = 0.3
 _ACCEPTABLE = 1e-4
 _MAX_STALLS = 2
 _MAX_STEPS = 600
@@ -47,7 +48,7 @@ def solve_dual(
     """
     prior = problem.degree_prior
     multipliers = prior.first_guess(problem.distances.nearest, problem.beta) if start is None else start
-    anchor, offsets = NO_ANCHOR, multipliers
+    anchor, offsets, damping = NO_ANCHOR, multipliers, np.zeros_like(multipliers)
     share, steps, stalls, lowest = _FIRST_HOLD, 0, 0, math.inf
     weights = np.zeros(problem.distances.values.shape)
     with Edges(problem, threads) as edges:
@@ -66,7 +67,9 @@ def solve_dual(
                     goal = max(tolerance / 2, error / 30)
                 if error <= goal and (step or not hold.any()):
                     break
-                offsets = _newton_step(problem, edges, offsets, anchor, goal / error)
+                # A rough direction is enough while the edges still change from step to step, unless progress is slow.
+                accuracy = 0.1 if steps < _MAX_STEPS_PER_ROUND else 0.003
+                offsets = _newton_step(problem, edges, offsets, anchor, damping, accuracy)
                 multipliers = anchor.origin + offsets
                 steps += 1
             weights = edges.weights()
@@ -100,18 +103,21 @@ def _edge_gap(problem: Problem, anchor: Anchor, weights: Floats) -> float:
     return float(np.square(rho * (weights[edges, windows] - anchor.weights[edges, windows])).sum()) / problem.beta
 
 
-def _newton_step(problem: Problem, edges: Edges, offsets: Floats, anchor: Anchor, needed: float) -> Floats:
-    """Move along Newton's direction to near the lowest point. `edges` is left solved for the result."""
+def _newton_step(
+    problem: Problem, edges: Edges, offsets: Floats, anchor: Anchor, damping: Floats, accuracy: float
+) -> Floats:
+    """Move along Newton's direction to near the lowest point. `edges` is left solved for the result.
+
+    A few multipliers that overshoot would shorten every step for all. So they get `damping`, which fades.
+    """
     prior = problem.degree_prior
     multipliers = anchor.origin + offsets
-    wanted = prior.wanted(multipliers)
-    shortfall = wanted - edges.degrees
-    diagonal, prior_response = prior.linearised(multipliers, edges.degrees)
-    relative = math.sqrt(dot(shortfall, shortfall) / dot(wanted, wanted))
-    accuracy = min(0.1, max(math.sqrt(relative) / 3, needed / 3))
+    shortfall = prior.wanted(multipliers) - edges.degrees
+    diagonal, prior_response = prior.linearised(multipliers, edges.degrees, damping)
     direction = conjugate_gradients(
         lambda step: edges.respond(step, prior_response(step)), shortfall, diagonal + edges.slopes(), accuracy
     )
+    damping *= _FADING
     # The search uses slopes alone: near the optimum, differences of the dual's value drown in rounding.
     descent = dot(shortfall, direction)
     longest = prior.longest_step(multipliers, direction)
@@ -119,9 +125,14 @@ def _newton_step(problem: Problem, edges: Edges, offsets: Floats, anchor: Anchor
     for trial in range(_MAX_TRIALS):
         moved = offsets + length * direction
         edges.solve(moved, anchor)
-        slope = dot(edges.degrees - prior.wanted(anchor.origin + moved), direction)
+        excess = edges.degrees - prior.wanted(anchor.origin + moved)
+        slope = dot(excess, direction)
         if abs(slope) <= descent / 2 or (slope < 0 and trial == 0) or not descent > 0:
             break
+        if trial == 0:
+            overshoot = excess * direction
+            worst = overshoot > 10 * np.abs(overshoot).mean()
+            damping[worst] += _FADING * np.minimum(excess[worst] / direction[worst], 3 * diagonal[worst])
         if slope > 0:
             high, high_slope = length, slope
         else:

@@ -32,8 +32,8 @@ class DegreePrior(ABC):
         """The prior's second derivative at the wanted degrees."""
 
     @abstractmethod
-    def linearised(self, multipliers: Floats, degrees: Floats) -> tuple[Floats, Operator]:
-        """How fast the wanted degrees fall as the multipliers rise: the diagonal of that map, and the map."""
+    def linearised(self, multipliers: Floats, degrees: Floats, damping: Floats) -> tuple[Floats, Operator]:
+        """How fast the wanted degrees fall as the multipliers rise, plus `damping`: that map's diagonal, and the map."""
 
     @abstractmethod
     def longest_step(self, multipliers: Floats, step: Floats) -> float:
@@ -70,11 +70,11 @@ class LogDegree(DegreePrior):
     def stiffness(self, multipliers: Floats) -> Floats:
         return self.present * multipliers**2 / self.alpha
 
-    def linearised(self, multipliers: Floats, degrees: Floats) -> tuple[Floats, Operator]:
+    def linearised(self, multipliers: Floats, degrees: Floats, damping: Floats) -> tuple[Floats, Operator]:
         # Where the degree is too high, linearising m d = alpha in place of d = alpha / m keeps m from overshooting 0.
         # Where it is far too low, edges are about to appear that the Hessian knows nothing of, so steps are shortened.
         reached = degrees * multipliers / self.alpha
-        slope = np.where(reached > 1, reached, 1 + 3 * (1 - reached) ** 2) * self.alpha / multipliers**2
+        slope = np.where(reached > 1, reached, 1 + 3 * (1 - reached) ** 2) * self.alpha / multipliers**2 + damping
         return slope, lambda step: slope * step
 
     def longest_step(self, multipliers: Floats, step: Floats) -> float:
@@ -98,7 +98,7 @@ class FixedTotal(DegreePrior):
     """alpha |d|^2, with each window's degrees adding up to its number of nodes, after Hu et al. and Dong et al."""
 
     # The dual is flat along a window's mean multiplier. This share of the other curvature keeps Newton's step finite.
-    _DAMPING = 1e-6
+    _MEAN_SHARE = 1e-6
 
     def _centred(self, values: Floats, share: float = 1.0) -> Floats:
         kept = self.present * values
@@ -114,9 +114,9 @@ class FixedTotal(DegreePrior):
     def stiffness(self, multipliers: Floats) -> Floats:
         return np.where(self.present, 2.0 * self.alpha, 0.0)
 
-    def linearised(self, multipliers: Floats, degrees: Floats) -> tuple[Floats, Operator]:
+    def linearised(self, multipliers: Floats, degrees: Floats, damping: Floats) -> tuple[Floats, Operator]:
         slope = 1 / (2 * self.alpha)
-        return np.full_like(degrees, slope), lambda step: slope * self._centred(step, 1 - self._DAMPING)
+        return slope + damping, lambda step: slope * self._centred(step, 1 - self._MEAN_SHARE) + damping * step
 
     def longest_step(self, multipliers: Floats, step: Floats) -> float:
         return np.inf
