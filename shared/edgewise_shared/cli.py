@@ -9,6 +9,9 @@ import click
 from edgewise_shared.errors import EdgewiseError, SettingError
 from edgewise_shared.text import printable
 
+PATH_TEXT = click.Path(readable=False)
+"""For a file, port or URL that the command checks itself. It stays as typed, and the shell completes it as a path."""
+
 
 class CommandPackage(click.Group):
     """A group whose commands are the public modules of a package."""

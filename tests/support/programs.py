@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+import sysconfig
 import time
 
 import pytest
@@ -18,6 +19,11 @@ def needs(program):
     if path is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not installed")
     return path
+
+
+def installed_environment():
+    """Variables under which a shell finds this interpreter's `edgewise` and `edgewise-device`."""
+    return os.environ | {"PATH": sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"]}
 
 
 def edgewise(*arguments, program=EDGEWISE, status=0, **options):

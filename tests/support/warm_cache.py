@@ -1,9 +1,9 @@
 """Fill Numba's cache before the tests, so that workers and their subprocesses do not all compile the same kernels."""
 
-import contextlib
 import io
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
 
 from edgewise_host.cli import main as edgewise
@@ -20,7 +20,8 @@ def the_rest():
     from edgewise_device.sensors import decoder
 
     decoder.warm_up()
-    with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(io.StringIO()):
+    unseen = io.StringIO()
+    with tempfile.TemporaryDirectory() as folder, redirect_stdout(unseen), redirect_stderr(unseen):
         recording = str(Path(folder) / "plant.csv")
         for arguments in (
             ["emulate", "--samples", "600", "--out", recording],

@@ -7,12 +7,13 @@ import msgspec
 
 from edgewise_device.sensors.options import sensor_options
 from edgewise_device.sensors.settings import SensorSettings
+from edgewise_shared.cli import PATH_TEXT
 from edgewise_shared.errors import EdgewiseError
 from edgewise_shared.text import printable, table
 
 
 @click.command("probe")
-@click.argument("port", required=False)
+@click.argument("port", type=PATH_TEXT, required=False)
 @click.option(
     "--seconds", type=click.FloatRange(0.1, 3600), default=10, show_default=True, help="Listen at most this long."
 )

@@ -13,6 +13,7 @@ import msgspec
 from edgewise_host.emulator import settings as choices
 from edgewise_host.output import output_file, progress
 from edgewise_host.recordings.options import RecordingOptions, recording_options
+from edgewise_shared.cli import PATH_TEXT
 from edgewise_shared.errors import SettingError
 from edgewise_shared.text import printable, table
 
@@ -36,8 +37,10 @@ _LISTS = {"Scenarios": choices.SCENARIOS, "Forms": choices.FORMS, "Faults": choi
 
 @click.command("emulate", epilog="\n\n".join(_listing(*item) for item in _LISTS.items()))
 @click.argument("name", metavar="[SCENARIO]", required=False, type=click.Choice(list(choices.SCENARIOS)))
-@click.option("--replay", metavar="FILE", help="Send a recording instead of a scenario.")
-@click.option("--port", metavar="PATH", help="Offer a serial port at this path, or at socket://127.0.0.1:PORT.")
+@click.option("--replay", type=PATH_TEXT, metavar="FILE", help="Send a recording instead of a scenario.")
+@click.option(
+    "--port", type=PATH_TEXT, metavar="PATH", help="Offer a serial port at this path, or at socket://127.0.0.1:PORT."
+)
 @click.option("--out", type=click.Path(path_type=Path), help="Write a file instead; - is standard output.")
 @click.option("--truth", type=click.Path(path_type=Path), help="Write the scenario's true graph here, as JSON.")
 @click.option("--channels", type=int, help="How many channels the scenario has.  [default: 8]")

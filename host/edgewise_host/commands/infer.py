@@ -8,10 +8,11 @@ import msgspec
 from edgewise_device.estimator.options import estimator_options
 from edgewise_host.inference import infer
 from edgewise_host.recordings import RecordingOptions, open_recording, recording_options
+from edgewise_shared.cli import PATH_TEXT
 
 
 @click.command("infer")
-@click.argument("file")
+@click.argument("file", type=PATH_TEXT)
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, with the evidence for every pair.")
 @recording_options
 @estimator_options

@@ -6,12 +6,13 @@ from pathlib import Path
 import click
 
 from edgewise_host.link.options import baud_option
+from edgewise_shared.cli import PATH_TEXT
 from edgewise_shared.errors import EdgewiseError
 from edgewise_shared.text import printable
 
 
 @click.command("pull")
-@click.argument("devices", metavar="DEVICE...", nargs=-1, required=True)
+@click.argument("devices", type=PATH_TEXT, metavar="DEVICE...", nargs=-1, required=True)
 @click.argument("archive", type=click.Path(path_type=Path))
 @click.option("--raw", is_flag=True, help="Also fetch the raw samples that the device still has.")
 @click.option("--follow", is_flag=True, help="Keep the archive current, and reconnect, until Ctrl-C.")

@@ -4,10 +4,11 @@ import click
 import msgspec
 
 from edgewise_host.link.options import baud_option
+from edgewise_shared.cli import PATH_TEXT
 
 
 @click.command("show")
-@click.argument("source", metavar="DEVICE|ARCHIVE")
+@click.argument("source", type=PATH_TEXT, metavar="DEVICE|ARCHIVE")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, with the evidence for every pair.")
 @click.option("--device", metavar="NAME", help="Only this device of an archive, by name or identity.")
 @click.option(

@@ -4,11 +4,12 @@ import click
 import msgspec
 
 from edgewise_host.link.options import baud_option
+from edgewise_shared.cli import PATH_TEXT
 from edgewise_shared.errors import EdgewiseError
 
 
 @click.command("status")
-@click.argument("device")
+@click.argument("device", type=PATH_TEXT)
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 @click.option("--check", is_flag=True, help="Also exit with 1 if the service is down or has a problem.")
 @baud_option

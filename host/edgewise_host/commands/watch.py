@@ -7,10 +7,11 @@ import click
 
 from edgewise_device.sensors.options import split_names
 from edgewise_host.link.options import baud_option
+from edgewise_shared.cli import PATH_TEXT
 
 
 @click.command("watch")
-@click.argument("device")
+@click.argument("device", type=PATH_TEXT)
 @click.option(
     "--channel",
     "channels",

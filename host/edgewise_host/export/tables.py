@@ -34,7 +34,8 @@ def write_links(file: BinaryIO, graphs: Iterable[DatedGraph]) -> None:
 
 
 def write_events(file: BinaryIO, events: Iterable[Event]) -> None:
-    file.write(codecs.BOM_UTF8 + b"sample,time,type,source,target,channel,detail\n")
+    file.write(codecs.BOM_UTF8 + b"sample,time,type,source,target,channel,detail,directed\n")
     for event in events:
         texts = ",".join(map(cell, (event.source, event.target, event.channel, event.detail)))
-        file.write(f"{event.sample},{iso_time(event.time)},{event.type},{texts}\n".encode())
+        directed = "" if event.source is None else event.directed
+        file.write(f"{event.sample},{iso_time(event.time)},{event.type},{texts},{directed}\n".encode())

@@ -105,7 +105,7 @@ def _event(event: Event, index: dict[str, int]) -> Plain:
         "sample": event.sample,
         "time": event.time,
         "type": event.type.replace("_", " "),
-        "subject": printable(" → ".join(names)),
+        "subject": printable((" → " if event.directed else " — ").join(names)),
         "detail": printable(event.detail),
         "channels": [index[name] for name in names if name in index],
     }

@@ -100,6 +100,15 @@ def test_events(archive, tmp_path):
     assert (events[0]["source"], events[1]["detail"]) == ("pump", "-x")
 
 
+def test_events_say_whether_their_link_is_directed(tmp_path):
+    rig = Rig(tmp_path / "rig").run("abc", 1).event("link_appeared", source="a", target="b")
+    rig.event("link_appeared", source="a", target="c", directed=False).event("sensor_lost")
+    rows = csv.DictReader(
+        exported(rig.pull_into(tmp_path / "a.db"), tmp_path / "a.csv", "events").read_text().splitlines()
+    )
+    assert [row["directed"] for row in rows] == ["True", "False", ""]
+
+
 def test_a_period_picks_the_graph_of_that_time(archive, tmp_path):
     out = tmp_path / "links.csv"
     edgewise("export", archive, "--out", out, "--until", "2027-01-15T08:04+00:00")

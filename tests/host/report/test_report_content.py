@@ -149,3 +149,10 @@ def test_bad_requests_get_one_line_and_change_nothing(tmp_path, arguments, statu
     assert cause in line
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a.db", "state"]
     assert (tmp_path / "a.db").read_bytes() == before
+
+
+def test_an_event_of_an_undirected_link_has_no_arrow(tmp_path):
+    rig = Rig(tmp_path / "rig").run("abc", 3).event("link_appeared", source="a", target="b")
+    rig.event("link_appeared", source="a", target="c", directed=False).run("abc", 1)
+    (part,) = parts_of(make_report(rig.pull_into(tmp_path / "rig.db")))
+    assert [event["subject"] for event in part["events"]] == ["a → b", "a — c"]
