@@ -1,7 +1,7 @@
 """The device service as a real process on a pty, with its default settings and a warm Numba cache.
 
 Throughput is the time from the first byte until `status` shows the last sample, beside `OnlineEstimator.update` on the
-same samples in blocks of 1000. The sender keeps the queue nearly full. CPU time, peak memory and bytes written
+same samples in blocks of 1000. The sender keeps the queue at least half full. CPU time, peak memory and bytes written
 come from /proc, so this runs on Linux only.
 
 Bytes a day are the service's writes over one commit interval of a stream at its real rate, plus the checkpoints at
@@ -90,7 +90,7 @@ def throughput(channels, length):
         started, cpu = time.perf_counter(), cpu_seconds(service)
         for sent, piece in enumerate(pieces):
             if sent % 5 == 0:
-                least = sent * length / len(pieces) - 15e6 / (8 * channels)
+                least = sent * length / len(pieces) - 10e6 / (8 * channels)
                 while least > 0 and service.status().samples < least:
                     time.sleep(0.2)
             service.sensor.write(piece)

@@ -31,7 +31,7 @@ class ServiceSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, k
     disk_mb: int = 1000
     keep_samples: bool = True
     """Store the samples themselves beside the snapshots."""
-    queue_mb: int = 24
+    queue_mb: int = 20
     checkpoint_minutes: float | None = None
     """By default it grows with the size of the checkpoint."""
     prometheus: Path | None = None

@@ -137,7 +137,7 @@ def test_it_opens_no_network_port(service):
 
 
 def test_a_model_over_the_budget_is_refused_in_one_line(service):
-    service.start("--budget-mb", 1)
+    service.start("--budget-mb", 4)
     service.sensor.write(lines(stream(70, channels=40)))
     service.ends(status=2)
     assert service.log.splitlines()[-1].startswith("Error:")
