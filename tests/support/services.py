@@ -66,7 +66,8 @@ def _forked_main(arguments, log, environment, folder):
 class Service:
     """One device: a sensor's pty, a state folder, and at most one process on them."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, *options):
+        self._options = options
         self.folder = folder
         self.state = folder / "state"
         self.sensor = Pty(folder / "sensor")
@@ -76,7 +77,7 @@ class Service:
     def arguments(self, *options, config=""):
         (self.folder / "settings.toml").write_text(config)
         fixed = ("run", "--sensor", self.sensor.path, "--state", self.state, "--config", self.folder / "settings.toml")
-        return [str(argument) for argument in (*fixed, *options)]
+        return [str(argument) for argument in (*fixed, *self._options, *options)]
 
     def start(self, *options, config="", environment=None, fresh=False, until="Ready"):
         """`fresh` starts a new interpreter. Otherwise the process is forked from one that has loaded the kernels."""
@@ -169,5 +170,6 @@ class Service:
 
 @pytest.fixture
 def service(tmp_path):
-    with contextlib.closing(Service(tmp_path)) as device:
+    """It is patient with silence, so that a slow test does not pass for a lost sensor."""
+    with contextlib.closing(Service(tmp_path, "--silence", 3600)) as device:
         yield device
