@@ -1,22 +1,26 @@
 """Conjugate gradients on arrays of nodes x windows. SciPy's costs more in overhead than a whole product does here."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
 from edgewise_device.compiled import kernel
 from edgewise_shared.arrays import Floats
 
-_MAX_STEPS = 500
+
+class Effort(NamedTuple):
+    accuracy: float
+    steps: int
 
 
-def conjugate_gradients(apply: Callable[[Floats], Floats], target: Floats, diagonal: Floats, accuracy: float) -> Floats:
-    """Solve apply(x) = target to a relative accuracy, preconditioned by `diagonal`."""
+def conjugate_gradients(apply: Callable[[Floats], Floats], target: Floats, diagonal: Floats, effort: Effort) -> Floats:
+    """Solve apply(x) = target until either limit of `effort` is reached, preconditioned by `diagonal`."""
     solution, residual, scale = np.zeros_like(target), target.copy(), 1 / diagonal
     direction = residual * scale
     size = dot(residual, direction)
-    goal = size * accuracy**2
-    for _ in range(_MAX_STEPS):
+    goal = size * effort.accuracy**2
+    for _ in range(effort.steps):
         if not size > goal:
             break
         size = _step(solution, residual, direction, apply(direction), scale, size)

@@ -13,7 +13,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from edgewise_host.solver.core.conjugate import conjugate_gradients, dot
+from edgewise_host.solver.core.conjugate import Effort, conjugate_gradients, dot
 from edgewise_host.solver.core.edges import NO_ANCHOR, Edges
 from edgewise_host.solver.core.problem import Optimum, Problem
 from edgewise_host.solver.core.sweeps import Anchor
@@ -67,18 +67,14 @@ def solve_dual(
                     goal = max(tolerance / 2, error / 30)
                 if error <= goal and (step or not hold.any()):
                     break
-                # A rough direction is enough while the edges still change from step to step, unless progress is slow.
-                accuracy = 0.1 if steps < _MAX_STEPS_PER_ROUND else 0.003
-                offsets = _newton_step(problem, edges, offsets, anchor, damping, accuracy)
+                offsets = _newton_step(problem, edges, offsets, anchor, damping, _effort(steps))
                 multipliers = anchor.origin + offsets
                 steps += 1
             weights = edges.weights()
             gap, error = edges.certificate(multipliers, _edge_gap(problem, anchor, weights))
-            if error <= tolerance:
-                return Optimum(weights, multipliers, gap, error, steps)
             stalls = 0 if error < lowest / 2 else stalls + (share == _LAST_HOLD)
             lowest = min(lowest, error)
-            if stalls > _MAX_STALLS and error <= _ACCEPTABLE:
+            if error <= tolerance or (error <= _ACCEPTABLE and (stalls > _MAX_STALLS or steps > _MAX_STEPS / 5)):
                 return Optimum(weights, multipliers, gap, error, steps)
             if step < _MAX_STEPS_PER_ROUND - 1 or error <= _ACCEPTABLE:
                 share = max(share / 5, _LAST_HOLD)
@@ -86,6 +82,11 @@ def solve_dual(
         f"The solver did not converge: it can prove the weights only to {lowest:.1g}, because beta is tiny against "
         "the distances. Raise --beta or --degree, or leave out --no-scaling."
     )
+
+
+def _effort(steps: int) -> Effort:
+    """A rough direction is enough while the edges still change from step to step. Slow progress earns a better one."""
+    return Effort(0.1 if steps < 30 else 0.003, 10 if steps < 8 else 500)
 
 
 def _leading_digits(values: Floats) -> Floats:
@@ -104,7 +105,7 @@ def _edge_gap(problem: Problem, anchor: Anchor, weights: Floats) -> float:
 
 
 def _newton_step(
-    problem: Problem, edges: Edges, offsets: Floats, anchor: Anchor, damping: Floats, accuracy: float
+    problem: Problem, edges: Edges, offsets: Floats, anchor: Anchor, damping: Floats, effort: Effort
 ) -> Floats:
     """Move along Newton's direction to near the lowest point. `edges` is left solved for the result.
 
@@ -115,7 +116,7 @@ def _newton_step(
     shortfall = prior.wanted(multipliers) - edges.degrees
     diagonal, prior_response = prior.linearised(multipliers, edges.degrees, damping)
     direction = conjugate_gradients(
-        lambda step: edges.respond(step, prior_response(step)), shortfall, diagonal + edges.slopes(), accuracy
+        lambda step: edges.respond(step, prior_response(step)), shortfall, diagonal + edges.slopes(), effort
     )
     damping *= _FADING
     # The search uses slopes alone: near the optimum, differences of the dual's value drown in rounding.

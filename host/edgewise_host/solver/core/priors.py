@@ -33,7 +33,7 @@ class DegreePrior(ABC):
 
     @abstractmethod
     def linearised(self, multipliers: Floats, degrees: Floats, damping: Floats) -> tuple[Floats, Operator]:
-        """How fast the wanted degrees fall as the multipliers rise, plus `damping`: that map's diagonal, and the map."""
+        """How fast the wanted degrees fall as the multipliers rise, plus `damping`: the diagonal, and the map."""
 
     @abstractmethod
     def longest_step(self, multipliers: Floats, step: Floats) -> float:
