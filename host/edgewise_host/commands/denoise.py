@@ -9,11 +9,12 @@ import numpy as np
 from edgewise_host.output import output_file
 from edgewise_host.recordings import RecordingOptions, recording_options
 from edgewise_host.solver.options import solver_options
+from edgewise_shared.cli import PATH_TEXT
 from edgewise_shared.text import printable
 
 
 @click.command("denoise")
-@click.argument("file")
+@click.argument("file", type=PATH_TEXT)
 @click.option("--out", required=True, type=click.Path(path_type=Path), metavar="FILE.csv|FILE.npy")
 @click.option("--coordinates", default=1, metavar="D", help="Take each D consecutive columns for one point.")
 @click.option("--strength", type=float, help="How hard to smooth.  [default: by cross-validation]")

@@ -11,10 +11,11 @@ from edgewise_host.output import output_file, progress
 from edgewise_host.period import Period, period_options
 from edgewise_host.recordings import RecordingOptions, recording_options
 from edgewise_host.solver.options import solver_options
+from edgewise_shared.cli import PATH_TEXT
 
 
 @click.command("solve")
-@click.argument("source", metavar="ARCHIVE|FILE")
+@click.argument("source", type=PATH_TEXT, metavar="ARCHIVE|FILE")
 @click.option("--out", type=click.Path(path_type=Path), metavar="FILE.npz", help="Write every window's weights.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, with every window's weights.")
 @solver_options

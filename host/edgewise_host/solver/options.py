@@ -8,6 +8,7 @@ from typing import Any, get_args
 import click
 
 from edgewise_host.solver.settings import Penalty, Prior, Solver, SolverSettings
+from edgewise_shared.cli import PATH_TEXT
 
 
 def _choice(name: str, kind: Any, text: str) -> Callable[[Any], Any]:
@@ -25,7 +26,9 @@ _OPTIONS = (
         "--gamma", type=float, help="Time coupling; 0: independent, inf: static.  [default: on held-out data]"
     ),
     click.option("--neighbours", type=int, metavar="K", help="Allow edges only to each channel's K nearest."),
-    click.option("--edges", metavar="FILE.csv", help="Allow only these edges: two channel names a line."),
+    click.option(
+        "--edges", type=PATH_TEXT, metavar="FILE.csv", help="Allow only these edges: two channel names a line."
+    ),
     _choice("prior", Prior, "Kalofolias's, or that of Hu and Dong."),
     click.option("--alpha", type=float, help="The weight of the prior on the degrees."),
     click.option("--beta", type=float, help="The weight of the squared edges, in place of --degree."),
