@@ -9,12 +9,20 @@ from collections.abc import Callable
 import numpy as np
 from scipy import signal
 
+from edgewise_device import OnlineEstimator
 from edgewise_shared.arrays import Floats
 
 Truth = set[tuple[int, int] | frozenset[int]]
 System = tuple[Floats, Truth]
 Random = np.random.Generator
 LENGTH = 3000
+
+
+def found_links(samples: Floats, **settings: float) -> Truth:
+    estimator = OnlineEstimator([str(n) for n in range(samples.shape[1])], **settings)
+    estimator.update(samples)
+    ends = (((int(link.source), int(link.target)), link.directed) for link in estimator.graph().links)
+    return {pair if directed else frozenset(pair) for pair, directed in ends}
 
 
 def past(values: Floats, lag: int) -> Floats:

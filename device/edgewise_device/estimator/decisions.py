@@ -64,6 +64,8 @@ def _is_echo(nodes: Nodes, kind: int, source: int, target: int, share: float) ->
     if kind == LAGGED and gain < REVERSE_ECHO * share * min(pairs[source, LAGGED, target]["gain"], 1.0):
         return True
     needed = math.log1p(math.expm1(gain) / share)
+    if kind == INSTANT and max(pairs[target, LAGGED, source]["gain"], pairs[source, LAGGED, target]["gain"]) > needed:
+        return True
     for between in range(len(pairs)):
         last_step = max(
             pairs[target, LAGGED, between]["gain"],

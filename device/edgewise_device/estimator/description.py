@@ -134,7 +134,7 @@ def _features(tracker: np.void, atoms: Floats, points: int, extent: float) -> Si
     streams = np.zeros((STREAMS, points), np.float32)
     for at in range(points):
         standard = extent * (2 * at / (points - 1) - 1)
-        write_features(streams, np.int64(0), at, standard, atoms, int(tracker["atoms"]))
+        write_features(streams, 0, at, standard, atoms, int(tracker["atoms"]))
         for stream in range(SOFT):
             streams[stream, at] = standard * tracker["scale"] + tracker["centre"] * (stream == VALUE)
     return streams

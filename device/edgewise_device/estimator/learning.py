@@ -10,13 +10,13 @@ from edgewise_device.estimator.history import ERROR, STREAMS, History
 from edgewise_device.estimator.nodes import INSTANT, LAGGED, MAX_COLUMNS, Nodes
 from edgewise_device.estimator.scatter import add_scatter
 from edgewise_device.estimator.screen import add_screen
+from edgewise_device.estimator.silence import turns
 from edgewise_device.estimator.sums import CHUNK, add_products, count_used, predict, weigh
+from edgewise_device.estimator.terms import CONSTANT
 from edgewise_shared.arrays import Floats
 
 STEP = 16
 """Samples are predicted in steps of exactly this many, so that rounding cannot depend on how they arrived."""
-DOUBT_LIMIT = 12.0
-"""The log likelihood ratio at which a link is held to have fallen silent, or to be back."""
 
 
 @kernel
@@ -67,10 +67,7 @@ def learn(
 
 @kernel
 def _watch_links(nodes: Nodes, node: int, design: Floats, count: int, keep: float, sample: int) -> bool:
-    """Compare, sample by sample, the fit without each link to the fit with it.
-
-    Page's CUSUM of the comparison shows the loss of a link long before the sums forget.
-    """
+    """Compare, sample by sample, the fit without each link to the fit with it."""
     state = nodes.state[node]
     errors, reduced, turned = np.empty((2, count)), np.empty(count), False
     for kind in (LAGGED, INSTANT):
@@ -80,20 +77,10 @@ def _watch_links(nodes: Nodes, node: int, design: Floats, count: int, keep: floa
         pair, whole = nodes.pairs[node, details["kind"], details["source"]], errors[details["kind"]]
         _combine(nodes.reduced_filters[node, slot, : state["columns"]], design, reduced)
         add_scatter(nodes.scatter[node, slot], reduced, whole, keep)
-        if pair["linked"] and sample >= 0:
-            # The fit adapts as the link fades, so judge against the link at its usual strength.
-            doubt, usual = float(pair["doubt"]), min(max(pair["usual_strength"] / (pair["strength"] + 1e-30), 1.0), 3.0)
-            for at in range(count):
-                if doubt == 0 and not pair["silent"]:
-                    pair["doubt_since"] = sample + at
-                contribution = usual * (reduced[at] - whole[at])
-                ratio = min(max(contribution * (contribution / 2 - reduced[at]), -3.0), 3.0)
-                doubt = max(doubt + (-ratio if pair["silent"] else ratio), 0.0)
-                if doubt > DOUBT_LIMIT:
-                    doubt, pair["silent"], turned = 0.0, not pair["silent"], True
-                    if pair["silent"] and state["restart_from"] == 0:
-                        state["restart_from"] = pair["doubt_since"]
-            pair["doubt"] = doubt
+        if pair["linked"] and sample >= 0 and turns(pair, reduced, whole, design[CONSTANT], sample):
+            turned = True
+            if pair["silent"] and state["restart_from"] == 0:
+                state["restart_from"] = pair["doubt_since"]
     return turned
 
 

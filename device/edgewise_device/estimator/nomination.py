@@ -27,7 +27,8 @@ def nominate(
         pivot = turn * 17 % len(refinements)
         refinements = refinements[pivot:] + refinements[:pivot]
     known, nominees, room = set(terms), [], TRIAL_COLUMNS
-    for term in itertools.chain(_own_past(node, terms), products, _screened(node, screen), refinements):
+    likeliest = _own_past(node, terms), products, _screened(node, screen), _rate_laws(nodes, node, screen, slow)
+    for term in itertools.chain(*likeliest, refinements):
         if term not in known and len(columns_of(term)) <= room:
             known.add(term)
             nominees.append(term)
@@ -60,6 +61,17 @@ def _screened(node: int, screen: Floats) -> Iterator[Term]:
     for channel in np.argsort(-screen[:, 0])[:INSTANT_NOMINEES].tolist():
         if screen[channel, 0] > SCREEN_FLOOR:
             yield from (Term(Shape.ERROR, channel, 0), Term(Shape.CURVE, channel, 0))
+
+
+def _rate_laws(nodes: Nodes, node: int, screen: Floats, slow: Flags) -> Iterator[Term]:
+    """Terms such as dz/dt = x y among smooth channels. The target's own past hides them from the screens."""
+    if slow[node]:
+        promise = nodes.pairs[node, LAGGED]["score"] + screen[:, 1:].max(axis=1)
+        promise *= slow & nodes.allowed[node, LAGGED]
+        others = [channel for channel in np.argsort(-promise)[:4].tolist() if promise[channel] and channel != node][:3]
+        yield from (Term(Shape.VALUE, channel, 1) for channel in others)
+        for one, other in itertools.combinations([node, *others], 2):
+            yield paired(Shape.BILINEAR, (one, 1), (other, 1))
 
 
 def _single(node: int, channel: int, lag: int) -> list[Term]:

@@ -74,9 +74,7 @@ def _glance(errors: Singles, nodes: Nodes, bits: Words, first: int, last: int, e
         state = nodes.state[node]
         rows = _rows(state["next_row"], GLANCE, bits.shape[2])
         top = 0.0
-        for score in best_partners(
-            errors[node, :end], bits, np.int64(SIGN), rows, np.bool_(True), nodes.allowed[node, LAGGED]
-        )[1]:
+        for score in best_partners(errors[node, :end], bits, SIGN, rows, True, nodes.allowed[node, LAGGED])[1]:
             top = max(top, score)
         seen[node - first] = surprise(top, 1) > needed and state["credit"] > 0
         if not seen[node - first]:

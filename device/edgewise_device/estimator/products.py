@@ -7,6 +7,7 @@ stands for a channel at a lag.
 
 from typing import Any
 
+import numba
 import numpy as np
 from numba.extending import intrinsic
 from numpy.typing import NDArray
@@ -22,7 +23,7 @@ TYPICAL_KERNEL = 0.75  # The central kernel feature's median for a normal variab
 
 @intrinsic  # type: ignore[untyped-decorator]
 def _count_ones(_: Any, word: Any) -> Any:
-    return word(word), lambda _, builder, __, arguments: builder.ctpop(arguments[0])
+    return numba.int64(word), lambda _, builder, __, arguments: builder.ctpop(arguments[0])
 
 
 @kernel
@@ -65,12 +66,12 @@ def best_partners(
         size += abs(errors[at])
     # The larger half of the errors carries most of the evidence.
     high, mask, used = np.empty(words, np.uint64), np.empty(words, np.uint64), 0
-    _pack_above(errors, 0.75 * size / len(errors), high)
-    _pack_above(errors, -0.75 * size / len(errors) - 1e-30, mask)
+    _pack_above(errors, 0.75 * float(size) / len(errors), high)
+    _pack_above(errors, -0.75 * float(size) / len(errors) - 1e-30, mask)
     for word in range(words):
         mask[word] = high[word] | ~mask[word]
-        used += np.int64(_count_ones(mask[word]))
-    best, scores, differing = np.zeros(len(inputs), np.int64), np.zeros(len(inputs)), np.empty(total, np.uint64)
+        used += _count_ones(mask[word])
+    best, scores, differing = np.zeros(len(inputs), np.int64), np.zeros(len(inputs)), np.empty(total, np.int64)
     for index in range(len(inputs)):
         one = inputs[index]
         count = (one if earlier else total) * allowed[one % len(allowed)]
@@ -82,7 +83,7 @@ def best_partners(
                 differing[partner] += _count_ones((mixed ^ partners[partner]) & counted)
         top = 0
         for partner in range(count):
-            excess = abs(2 * np.int64(differing[partner]) - used)
+            excess = abs(2 * differing[partner] - used)
             if excess > top and partner != one and allowed[partner % len(allowed)]:
                 top, best[index] = excess, partner
         scores[index] = top * top / max(used, 1)

@@ -22,7 +22,8 @@ FRESH_STARTS = (128, 256, 512, 1024)
 SETTLED = 2048  # Up to here every tick has a review.
 REVIEW_SAMPLES = 256
 GLANCE_SAMPLES = 512
-SURVEY_INTERVALS = (1024, 8192)  # While there are cycles to follow or channels left out; otherwise.
+SURVEY_INTERVALS = (1024, 8192)  # While there are cycles to follow or faded channels; otherwise.
+FADED = 0.25  # A scale, in the channel's unit, below which the unit may be out of date. It is 0 if left out.
 SEARCH_INTERVAL = 4096  # It doubles with each search that finds nothing, three times at most.
 RESTART_SAMPLES = 256  # After a change, a node restarts once it has this many samples from after it.
 NOISIER = (1.15, 3.0)  # The lasting growth of an error variance that calls for a search; for a restart.
@@ -63,7 +64,7 @@ class Reviewer:
     def _resurvey(self, search: Search, now: int) -> None:
         stream, nodes, state = self._stream, self._nodes, self._nodes.state
         stale, trackers = stream.resurvey(everything=now in FRESH_STARTS), stream.conditioner.trackers
-        restless = now < 2 * SETTLED or stream.conditioner.frequencies.any() or not trackers["unit"].all()
+        restless = now < 2 * SETTLED or stream.conditioner.frequencies.any() or trackers["scale"].min() < FADED
         stream.now["surveyed"], stream.now["next_survey"] = now, now + SURVEY_INTERVALS[not restless]
         state["sparse"] = trackers["missing_share"] > 0.5
         if now == FRESH_STARTS[0]:

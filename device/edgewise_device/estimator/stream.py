@@ -78,7 +78,7 @@ class Stream:
         rebuildable = not self.outlasted()
         error = UNIT_ERROR if rebuildable else GROSS_UNIT_ERROR
         moving = (survey.spread > 0) & (duplicate_of < 0)
-        stale = moving & ((survey.spread / error > units) | (survey.spread < units / error**2)) | everything
+        stale: Flags = moving & ((survey.spread / error > units) | (survey.spread < units / error**2)) | everything
         stale |= (duplicate_of >= 0) & (units > 0)
         self.duplicate_of[:] = np.where(survey.spread > 0, duplicate_of, self.duplicate_of)
         survey.standard[duplicate_of >= 0] = np.nan

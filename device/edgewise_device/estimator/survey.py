@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edgewise_device.estimator.conditioning import MAX_CYCLES, Conditioner
+from edgewise_device.estimator.conditioning import JUMP, MAX_CYCLES, Conditioner
 from edgewise_shared.arrays import Floats, Ints
 
-ABSURD = 1e4  # Typical steps from the median beyond which a value says nothing about the channel's range.
+ABSURD = 1e4  # Large steps from the median beyond which a value says nothing about the channel's range.
 SAME = 1e-6  # The share of variance by which a duplicate may differ from its original.
 STARTING_SAMPLES = 1024
 LOWEST = 5  # The fewest turns in the surveyed stretch that make a cycle.
@@ -27,13 +27,20 @@ def take_survey(raw: Floats) -> Survey:
     """Find robust units. Sorting puts NaN last, which gives quantiles of ragged rows without a loop."""
     with np.errstate(all="ignore"):
         values = np.where(np.abs(raw) < 1e300, raw, np.nan)
-        ordered = np.sort(values, axis=1)
+        steps = np.abs(np.diff(values, axis=1))
+        repeated = steps == 0
+        steps[repeated] = np.nan
+        steps.sort(axis=1)
+        ordered = values.copy()
+        ordered[:, 1:][repeated] = np.nan  # A value counts once, however long it is held.
+        ordered.sort(axis=1)
         middle = _quantile(ordered, 0.5)
         ordered -= middle[:, None]
-        steps = np.abs(np.diff(values, axis=1))
-        steps[steps == 0] = np.nan
-        step = _quantile(np.sort(steps, axis=1), 0.25)
-        ordered[np.abs(ordered) > ABSURD * np.where(step > 0, step, np.inf)[:, None]] = np.nan
+        # Garbage lies absurdly far out. A failure code need not, but is always the very same extreme value.
+        reach = np.minimum(ABSURD * _quantile(steps, 0.8), _quantile(steps, 0.25) / np.finfo(float).eps)
+        lowest, low, high, highest = (_quantile(ordered, share)[:, None] for share in (0, 0.25, 0.75, 1))
+        coded = ((ordered == lowest) | (ordered == highest)) & (np.abs(ordered) > JUMP * (high - low)) & (high > low)
+        ordered[coded | ((np.abs(ordered) > reach[:, None]) & (reach[:, None] > 0))] = np.nan
         ordered.sort(axis=1)
         spread = (_quantile(ordered, 0.98) - _quantile(ordered, 0.02)) / 4
         spread = np.where(spread > 0, spread, (_quantile(ordered, 1) - _quantile(ordered, 0)) / 4)
@@ -127,6 +134,8 @@ def restart_tracker(
     resting = len(changes) < len(times) / 2  # Like a switch, which may not have moved yet.
     tracker["variance"] = max(np.mean((standard[early] - waves @ fit) ** 2), 1.0 if resting else 1e-6)
     tracker["scale"] = np.sqrt(tracker["variance"])
-    tracker["longest_repeat"] = np.diff(changes, prepend=0).max(initial=0)
+    rests = np.diff(changes)
+    switch = len(rests) < 2 or np.median(rests) > 1  # For any other channel a long first rest is no habit.
+    tracker["longest_repeat"] = max(rests.max(initial=0), changes[:1].sum() * switch)
     tracker["missing_share"] = 1 - len(times) / len(standard)
     tracker["atoms"] = 1

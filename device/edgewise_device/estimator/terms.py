@@ -14,6 +14,8 @@ import numpy as np
 from edgewise_device.estimator.history import ERROR, KERNEL, LEVEL, LINEAR, ONES, RECENT, SLOPE, SOFT, STREAMS, VALUE
 from edgewise_shared.arrays import Ints
 
+CONSTANT = 1
+"""The column of ones, in every model."""
 OWN_LAGS = {3: 4, 5: 8, 9: 16, 17: 24, 25: 32}
 """First and last lag of each block of a channel's own past."""
 

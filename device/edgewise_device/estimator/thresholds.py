@@ -3,9 +3,9 @@
 import math
 from typing import NamedTuple
 
-TESTS_PER_LAG = 4.0
-"""How many independent tests the shapes tried for one input are worth."""
-PATIENCE = 7.0
+TESTS_PER_LAG = 8.0
+"""How many independent tests the shapes tried for one input are worth, over the looks that it gets."""
+PATIENCE = 6.5
 """What a score needs on top when it is looked at again and again."""
 
 
