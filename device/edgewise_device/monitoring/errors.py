@@ -95,6 +95,7 @@ def _trust(watch: np.void, floor: float) -> None:
     # Gaussian errors have a doubling of 1 and a scatter of 2, which gives their ratio: (square - 2 ln 2) / 4.
     watch["slack"] = (2 * math.log(2) - 1) * max(learned["doubling"], 0.5)
     scatter = max(0.93 * learned["scatter"], 2.0)  # Less one standard error.
+    scatter += min(2 * (scatter - 2), 0.5)  # Rare spikes add up more often than their variance suggests.
     watch["weight"] = 1.26 * watch["slack"] / scatter if youth <= 1 else 0.0
     watch["slack"] += 2 * youth * youth
     # Independent errors give the evidence an exponential tail of scale 1. Clustered ones stretch it, and fatten it too.
