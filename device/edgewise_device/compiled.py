@@ -28,7 +28,7 @@ def kernel(function: Function) -> Function:
 
 
 class _ForgivingCache(FunctionCache):  # type: ignore[misc]
-    """Takes a damaged entry for an absent one, and goes stale when the function's module or one that it imports changes.
+    """Takes a damaged entry for an absent one, and goes stale when the function's module or an imported one changes.
 
     Numba's own cache fails at every start after a power cut has left an empty file, and keeps a caller's old code
     when a callee in another file is edited.

@@ -36,5 +36,6 @@ class Event(msgspec.Struct, frozen=True, omit_defaults=True):
     """The device's clock in Unix seconds. It may jump, so order events by `sample`."""
 
     def __str__(self) -> str:
-        subject = f"{self.source} {'->' if self.directed else '--'} {self.target}" if self.source is not None else self.channel
+        arrow = "->" if self.directed else "--"
+        subject = f"{self.source} {arrow} {self.target}" if self.source is not None else self.channel
         return ": ".join(part for part in (self.type.replace("_", " "), subject, self.detail) if part)
