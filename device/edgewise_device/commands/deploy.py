@@ -5,15 +5,22 @@ from pathlib import Path
 
 import click
 
+from edgewise_shared.cli import PATH_TEXT
 from edgewise_shared.ports import DEFAULT_BAUD
 from edgewise_shared.text import printable
 
 
 @click.command("deploy")
 @click.argument("folder", type=click.Path(path_type=Path))
-@click.option("--sensor", required=True, metavar="PORT", help="The sensor's port; best one under /dev/serial/by-id.")
+@click.option(
+    "--sensor",
+    required=True,
+    type=PATH_TEXT,
+    metavar="PORT",
+    help="The sensor's port; best one under /dev/serial/by-id.",
+)
 @click.option("--baud", default=DEFAULT_BAUD, show_default=True, help="The sensor's baud rate.")
-@click.option("--link", metavar="PORT", help="The serial port on which to answer the host.")
+@click.option("--link", type=PATH_TEXT, metavar="PORT", help="The serial port on which to answer the host.")
 @click.option(
     "--user", default=getpass.getuser, envvar="SUDO_USER", help="The account that runs the service.  [default: yours]"
 )

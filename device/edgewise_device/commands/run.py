@@ -9,6 +9,7 @@ import click
 from edgewise_device.estimator.options import estimator_options
 from edgewise_device.sensors.options import sensor_options
 from edgewise_device.service.board import prepare_process
+from edgewise_shared.cli import PATH_TEXT
 from edgewise_shared.ports import DEFAULT_BAUD
 from edgewise_shared.text import printable
 
@@ -19,9 +20,9 @@ class _PlainLines(logging.Formatter):
 
 
 @click.command("run")
-@click.option("--sensor", "port", metavar="PORT", help="The sensor's serial port or pyserial URL.")
-@click.option("--state", metavar="DIR", help="The folder for the snapshots and the model.")
-@click.option("--link", metavar="PORT", help="A second serial port, on which to answer the host.")
+@click.option("--sensor", "port", type=PATH_TEXT, metavar="PORT", help="The sensor's serial port or pyserial URL.")
+@click.option("--state", type=PATH_TEXT, metavar="DIR", help="The folder for the snapshots and the model.")
+@click.option("--link", type=PATH_TEXT, metavar="PORT", help="A second serial port, on which to answer the host.")
 @click.option("--config", type=click.Path(path_type=Path), metavar="FILE.toml", help="Settings. Options override them.")
 @click.option("--link-baud", type=int, help=f"The link's baud rate.  [default: {DEFAULT_BAUD}]")
 @click.option("--window", type=int, help="Samples in a snapshot.  [default: 200 for every 8 channels]")
