@@ -11,7 +11,7 @@ from edgewise_device.estimator.history import MARGIN, allocate_history, slide
 from edgewise_device.estimator.survey import find_cycles, find_duplicates, restart_tracker, take_survey
 from edgewise_shared.arrays import Flags, Floats
 
-SLIDE = 1024
+SLIDE = 1024  # The history slides by a multiple of this, about a quarter of its length.
 SURVEY_SAMPLES = 4096
 UNIT_ERROR = 8.0  # The factor by which a channel's range may leave its unit before it gets a new one ...
 GROSS_UNIT_ERROR = 1e4  # ... or, where that would cost sums which cannot be rebuilt, this one.
@@ -33,7 +33,8 @@ class Stream:
         self.window = int(min(max(self._wanted, WINDOW[0]), longest))
         """How many recent samples a node can relearn from."""
         self.forgetting = 1 / memory if memory else 0.0
-        self.history = allocate_history(channels, MARGIN + self.window + SLIDE)
+        self._slide = max(self.window // 4 // SLIDE, 1) * SLIDE
+        self.history = allocate_history(channels, MARGIN + self.window + self._slide)
         self.conditioner = allocate_conditioner(channels)
         self.duplicate_of = np.full(channels, -1)
         self.clock = np.zeros(1, CLOCK)
@@ -62,8 +63,8 @@ class Stream:
 
     def make_room(self) -> None:
         if self.position("filled") == len(self.history.age):
-            slide(self.history, SLIDE)
-            self.now["origin"] += SLIDE
+            slide(self.history, self._slide)
+            self.now["origin"] += self._slide
 
     def window_begin(self) -> int:
         return max(self.position("filled") - self.window, -int(self.now["origin"]))
