@@ -73,6 +73,8 @@ def level_shifted(watch: np.void, sample: int, value: float, resolution: float) 
         if sample % TRUST_SAMPLES == 0 and (young or gap < pair["bar"] / 3):
             pair["trusted"] = pair["learned"]
             pair["bar"] = LIMIT * math.sqrt(pair["trusted"]) * (1 + 1.5 * slow / watch["count"])
+            if index == 0 and not shifting:
+                watch["before"] = pair["slow"]
         bar = max(pair["bar"] * rougher, resolution)
         if young or gap <= bar / 2:
             pair["excess"] = 0
@@ -80,7 +82,7 @@ def level_shifted(watch: np.void, sample: int, value: float, resolution: float) 
         pair["excess"] = max(pair["excess"] + gap / bar - 1, 0.0)  # A gap just over the bar must last.
         if (shifting or pair["excess"] > 1) and not moved:
             moved, watch["after"] = True, median if index == 0 else watch["pairs"][0]["fast"]
-            if not shifting:
+            if index > 0 and not shifting:
                 watch["before"] = pair["slow"]
     if moved:
         watch["moved_at"], watch["span"] = sample, 0
