@@ -3,9 +3,10 @@
 import math
 from typing import NamedTuple
 
-TESTS_PER_LAG = 8.0
-"""How many independent tests the shapes tried for one input are worth, over the looks that it gets."""
-PATIENCE = 6.5
+TESTS_PER_LAG = 14.0
+"""How many independent tests the shapes tried for one input are worth, over the looks that it gets. Set by
+simulation, with room for tails that are a little heavier than the tests assume."""
+PATIENCE = 6.0
 """What a score needs on top when it is looked at again and again."""
 
 
