@@ -1,5 +1,6 @@
 """The settings file: one table for each part of the service, and no key that is not known."""
 
+import difflib
 import math
 import tomllib
 from pathlib import Path
@@ -61,11 +62,20 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=
     mqtt: MqttSettings | None = None
 
 
+_TABLES: dict[str, type[msgspec.Struct]] = {
+    "service": ServiceSettings,
+    "sensor": SensorSettings,
+    "estimator": EstimatorSettings,
+    "mqtt": MqttSettings,
+}
+
+
 def load_settings(file: Path | None = None, **tables: dict[str, Any]) -> Settings:
     """Read `file`, if any, and lay `tables` over it. A relative path in the file counts from the file's folder."""
     merged = _read(file) if file else {}
     for name, changes in tables.items():
         merged[name] = merged.get(name, {}) | changes
+    _check_names(merged, file)
     for key in ("sensor", "state"):
         if key not in merged.get("service", {}):
             raise SettingError(f"No {key} is given. Add --{key}, or set it under [service] in the --config file.")
@@ -76,8 +86,28 @@ def load_settings(file: Path | None = None, **tables: dict[str, Any]) -> Setting
     try:
         return msgspec.convert(merged, Settings, dec_hook=to_path)
     except msgspec.ValidationError as error:
-        cause = str(error).replace("Object contains unknown field", "there is no setting").replace("`$.", "`")
+        cause = str(error).replace("`$.", "`")
         raise SettingError(f"Bad setting{f' for {file}' if file else ''}: {cause}") from error
+
+
+def _check_names(tables: dict[str, Any], file: Path | None) -> None:
+    """Before all else, since a misspelt or misplaced key would pass for a missing one."""
+    for table, keys in tables.items():
+        if table not in _TABLES:
+            known = ", ".join(f"[{name}]" for name in _TABLES)
+            raise SettingError(f"In {file}, there is no table [{table}]. Choose from: {known}.")
+        for key in keys:
+            if key not in _TABLES[table].__struct_fields__:
+                raise SettingError(f"In {file}, [{table}] has no setting {key!r}. {_advice(key, table)}")
+
+
+def _advice(key: str, table: str) -> str:
+    for name, kind in _TABLES.items():
+        if key in kind.__struct_fields__:
+            return f"Put it under [{name}]."
+    known = _TABLES[table].__struct_fields__
+    close = difflib.get_close_matches(key.lower(), known, n=1)
+    return f"Did you mean {close[0]!r}?" if close else f"Choose from: {', '.join(known)}."
 
 
 def _read(file: Path) -> dict[str, Any]:

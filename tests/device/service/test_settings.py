@@ -25,6 +25,11 @@ def test_options_lie_over_the_file_and_paths_count_from_its_folder(tmp_path):
     ("text", "named"),
     [
         (BASE + "windw = 100", "windw"),
+        ('[service]\nsensr = "x"\nstate = "state"', "Did you mean 'sensor'?"),
+        ('[Service]\nsensor = "x"\nstate = "state"', "no table [Service]"),
+        (BASE + "baud = 9600", "under [sensor]"),
+        (BASE + "[estimator]\nmax-lag = 3", "Did you mean 'max_lag'?"),
+        (BASE + "[sensor]\nzzz = 3", "Choose from: baud"),
         (BASE + 'window = "100"', "service.window"),
         (BASE + "window = 1", "window is 1"),
         (BASE + "checkpoint_minutes = nan", "checkpoint_minutes"),
