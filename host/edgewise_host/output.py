@@ -4,19 +4,29 @@ import contextlib
 import os
 import shutil
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import BinaryIO
 
 from edgewise_shared.errors import EdgewiseError, SettingError
 from edgewise_shared.text import printable
 
+HTML_ENDINGS = (".html",)
+TEXT_ENDINGS = (".csv", ".tsv", ".txt")
+_FORMAT_ENDINGS = {
+    *HTML_ENDINGS,
+    *TEXT_ENDINGS,
+    *(".json", ".npy", ".npz", ".parquet", ".edf", ".mat", ".h5", ".xls", ".xlsx", ".db"),
+    *(".gz", ".zip", ".pdf", ".png", ".jpg", ".svg", ".dot", ".graphml"),
+}
+
 
 @contextlib.contextmanager
-def output_file(path: Path, inputs: Iterable[Path | str] = ()) -> Iterator[BinaryIO]:
+def output_file(path: Path, inputs: Iterable[Path | str] = (), endings: Sequence[str] = ()) -> Iterator[BinaryIO]:
     """A binary file that takes the place of `path` only if the block ends without an error.
 
-    It refuses to replace any of `inputs`. Enter it before long work, so that a bad path fails at once.
+    It refuses to replace any of `inputs`, and a name that promises another format than that of `endings`.
+    Enter it before long work, so that a bad path fails at once.
     """
     try:
         if path.exists() and not path.is_file():  # A pipe or device cannot be replaced, and a folder fails here.
@@ -25,6 +35,8 @@ def output_file(path: Path, inputs: Iterable[Path | str] = ()) -> Iterator[Binar
             return
         if path.exists() and any(Path(source).exists() and path.samefile(source) for source in inputs):
             raise SettingError(f"{path} is also an input, and would be overwritten. Choose another name.")
+        if endings and path.suffix.lower() in _FORMAT_ENDINGS.difference(endings):
+            raise SettingError(f"This command writes no {path.suffix} file. End {path} in {' or '.join(endings)}.")
         target = path.resolve()
         draft = target.with_name(f".edgewise-{os.urandom(6).hex()}.part")
         try:

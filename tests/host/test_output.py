@@ -4,6 +4,7 @@ import pytest
 
 from edgewise_host.output import output_file
 from edgewise_shared.errors import EdgewiseError
+from support.programs import edgewise
 
 
 def test_a_failure_leaves_the_old_file_and_no_draft(tmp_path):
@@ -33,3 +34,19 @@ def test_an_input_is_not_overwritten_under_another_name(tmp_path):
 def test_a_folder_is_refused(tmp_path):
     with pytest.raises(EdgewiseError, match="Cannot write"), output_file(tmp_path):
         pass
+
+
+@pytest.mark.parametrize(
+    ("command", "name", "ending"),
+    [
+        ("solve in.csv", "weights.csv", ".npz"),
+        ("report in.csv", "plant.db", ".html"),
+        ("denoise in.csv", "clean.XLSX", ".csv"),
+        ("emulate", "plant.npy", ".csv"),
+        ("demo", "demo.pdf", ".html"),
+    ],
+)
+def test_a_name_that_promises_another_format_is_refused(tmp_path, command, name, ending):
+    (tmp_path / name).write_text("precious")
+    assert f"in {ending}" in edgewise(*command.split(), "--out", name, status=2, cwd=tmp_path).stderr
+    assert (tmp_path / name).read_text() == "precious"

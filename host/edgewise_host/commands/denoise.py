@@ -6,7 +6,7 @@ from typing import Any
 import click
 import numpy as np
 
-from edgewise_host.output import output_file
+from edgewise_host.output import TEXT_ENDINGS, output_file
 from edgewise_host.recordings import RecordingOptions, recording_options
 from edgewise_host.solver.options import solver_options
 from edgewise_shared.cli import PATH_TEXT
@@ -40,7 +40,7 @@ def command(
     """
     from edgewise_host.solver.denoise import denoise
 
-    with output_file(out, [file, settings["edges"] or file]) as written:
+    with output_file(out, [file, settings["edges"] or file], (*TEXT_ENDINGS, ".npy")) as written:
         result = denoise(file, strength=strength, coordinates=coordinates, recording=recording, **settings)
         if out.suffix.lower() == ".npy":
             np.save(written, result.samples)

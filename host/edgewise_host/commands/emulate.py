@@ -11,7 +11,7 @@ import click
 import msgspec
 
 from edgewise_host.emulator import settings as choices
-from edgewise_host.output import output_file, progress
+from edgewise_host.output import TEXT_ENDINGS, output_file, progress
 from edgewise_host.recordings.options import RecordingOptions, recording_options
 from edgewise_shared.cli import PATH_TEXT
 from edgewise_shared.errors import SettingError
@@ -108,7 +108,8 @@ def command(
         elif str(out) == "-":
             outlet = FileOutlet(sys.stdout.buffer)
         else:
-            outlet = FileOutlet(stack.enter_context(output_file(out, [replay] if replay else [])))
+            endings = (*TEXT_ENDINGS, ".json") if chosen.form == "json" else TEXT_ENDINGS
+            outlet = FileOutlet(stack.enter_context(output_file(out, [replay] if replay else [], endings)))
         if replay:
             from edgewise_host.recordings import open_recording
 

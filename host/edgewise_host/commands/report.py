@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from edgewise_device.estimator.options import estimator_options
-from edgewise_host.output import output_file
+from edgewise_host.output import HTML_ENDINGS, output_file
 from edgewise_host.period import Period, period_options
 from edgewise_host.recordings import RecordingOptions, recording_options
 from edgewise_shared.text import printable
@@ -40,6 +40,6 @@ def command(
     from edgewise_host.report.make import make_report
     from edgewise_shared.store.folder import STORE
 
-    with output_file(out, [source, source / STORE]) as file:
+    with output_file(out, [source, source / STORE], HTML_ENDINGS) as file:
         file.write(make_report(source, device=device, period=Period(since, until), recording=recording, **estimator))
     click.echo(f"Wrote {printable(str(out))}. Open it in a browser.", err=True)

@@ -44,7 +44,8 @@ def command(
     """
     from edgewise_host.solver.learn import solve
 
-    with output_file(out, [source, settings["edges"] or source]) if out else contextlib.nullcontext() as file:
+    inputs = [source, settings["edges"] or source]
+    with output_file(out, inputs, [".npz"]) if out else contextlib.nullcontext() as file:
         solution = solve(source, recording=recording, device=device, period=Period(since, until), **settings)
         if file:
             with progress("Writing"):

@@ -7,7 +7,7 @@ from edgewise_host.demo.cable import SocketEnd, cable, has_ptys
 from edgewise_host.demo.processes import Processes
 from edgewise_host.link.client import Client, connect
 from edgewise_host.link.pull import pull_from
-from edgewise_host.output import output_file, progress
+from edgewise_host.output import HTML_ENDINGS, output_file, progress
 from edgewise_shared.errors import EdgewiseError
 from edgewise_shared.store.reader import open_store
 
@@ -20,7 +20,7 @@ _PATIENCE_SECONDS = 1800
 
 def run_demo(out: Path, say: Callable[[str], None]) -> None:
     """Run emulator, device, pull, solver and report, and `say` how each step went. Call it from the main thread."""
-    with Processes() as processes, output_file(out) as page:
+    with Processes() as processes, output_file(out, endings=HTML_ENDINGS) as page:
         archive = processes.folder / "demo.db"
         _record(processes, archive, say)
 
