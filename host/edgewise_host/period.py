@@ -25,6 +25,11 @@ class Period:
     def __contains__(self, time: float | None) -> bool:
         return time is None or self.since <= time <= self.until
 
+    @property
+    def advice(self) -> str:
+        """What to do when an archive has nothing in this period."""
+        return "Pull again later." if self == ALWAYS else "Widen --since and --until."
+
 
 ALWAYS = Period()
 

@@ -12,7 +12,7 @@ from edgewise_shared.text import printable
 
 
 @click.command("pull")
-@click.argument("devices", type=PATH_TEXT, metavar="DEVICE...", nargs=-1, required=True)
+@click.argument("devices", type=PATH_TEXT, metavar="DEVICE...", nargs=-1)
 @click.argument("archive", type=click.Path(path_type=Path))
 @click.option("--raw", is_flag=True, help="Also fetch the raw samples that the device still has.")
 @click.option("--follow", is_flag=True, help="Keep the archive current, and reconnect, until Ctrl-C.")
@@ -31,6 +31,10 @@ def command(devices: tuple[str, ...], archive: Path, raw: bool, follow: bool, ba
     from edgewise_host.link.fleet import pull_all
     from edgewise_host.output import progress
 
+    if not devices:  # Click gives a lone argument to ARCHIVE, but it is the device that people type first.
+        raise click.UsageError(
+            "Missing argument 'ARCHIVE'. Name the device, then a file such as plant.db.", click.get_current_context()
+        )
     if follow:
         with contextlib.suppress(KeyboardInterrupt):
             for outcome in pull_all(devices, archive, raw=raw, follow=True, baud=baud):

@@ -28,7 +28,7 @@ def latest_graph(history: History, period: Period) -> DatedGraph:
             if graph := history.graph(sequence):
                 found = DatedGraph(span.end_sample, span.time, graph)
     if found is None:
-        raise EdgewiseError("The archive has no graph of that time. Pull again, or widen --since and --until.")
+        raise EdgewiseError(f"The archive has no graph of that time. {period.advice}")
     if not found.graph.ready:
         raise EdgewiseError(
             f"After {found.graph.samples:,} samples there was not enough data to tell links from chance."

@@ -7,12 +7,20 @@ import msgspec
 from edgewise_shared.snapshot import Status
 from edgewise_shared.text import table
 
+_STARTING = "The estimator is still loading, which takes minutes the first time. Samples wait in the queue."
+
 
 def failures(status: Status) -> tuple[str, ...]:
     """Why the device is not doing its job now. Totals, such as samples lost last week, are no failure."""
     if not status.running:
         return ("The service is not running.",)
     return status.problems or (() if status.sensor_connected else ("The sensor is not sending.",))
+
+
+def warnings(status: Status) -> tuple[str, ...]:
+    """Why the graph is not moving: the failures, and a start that is still under way."""
+    starting = status.running and status.details.get("phase") == "compiling"
+    return (*failures(status), *[_STARTING] * starting)
 
 
 def status_dict(status: Status) -> dict[str, Any]:

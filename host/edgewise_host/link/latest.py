@@ -8,6 +8,7 @@ import numpy as np
 
 from edgewise_host.findings import findings_dict, findings_text
 from edgewise_host.link.client import connect
+from edgewise_host.link.health import warnings
 from edgewise_shared.errors import SettingError
 from edgewise_shared.graph import Evidence, Graph
 from edgewise_shared.link.messages import Latest
@@ -40,9 +41,13 @@ def latest_dict(devices: list[Latest]) -> dict[str, Any]:
 
 
 def latest_text(devices: list[Latest]) -> str:
-    return "\n\n".join(
-        f"{printable(latest.status.label)}\n{findings_text(_graph(latest), latest.events)}" for latest in devices
-    )
+    return "\n\n".join(map(_text, devices))
+
+
+def _text(latest: Latest) -> str:
+    graph = _graph(latest)
+    heading = (latest.status.label, *(() if graph.ready else warnings(latest.status)))
+    return "\n".join([*map(printable, heading), findings_text(graph, latest.events)])
 
 
 def _graph(latest: Latest) -> Graph:

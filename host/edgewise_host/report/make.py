@@ -47,8 +47,7 @@ def _from_archive(archive: Path, device: str | None, period: Period, notes: list
     with open_store(archive) as store, progress(f"Reading {archive}"):
         stretches, left_out = read_archive(store.histories() if device is None else [store.history(device)], period)
     if not stretches:
-        advice = "Pull again later" if period == ALWAYS else "Widen --since and --until"
-        raise EdgewiseError(f"{archive} has no snapshot to report on. {advice}.")
+        raise EdgewiseError(f"{archive} has no snapshot to report on. {period.advice}")
     if left_out:
         notes.append(
             f"{left_out:,} more devices or lists of channels did not fit. Choose with --device, --since and --until."

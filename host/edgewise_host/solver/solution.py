@@ -19,7 +19,7 @@ _EDGES_SHOWN = 15
 _NOTES_SHOWN = 20
 _MEANING = (
     "These edges are undirected: they join channels that rise and fall together at the same moment.\n"
-    "For which channel drives which, and for delayed, opposed or nonlinear links, use 'edgewise infer'."
+    "For which channel drives which, and for delayed, opposed or nonlinear links, use 'edgewise infer' or 'show'."
 )
 
 

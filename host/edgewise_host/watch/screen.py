@@ -9,7 +9,7 @@ from rich.cells import cell_len
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.text import Text
 
-from edgewise_host.link.health import failures
+from edgewise_host.link.health import warnings
 from edgewise_host.watch.feed import News
 from edgewise_shared.events import Event
 from edgewise_shared.graph import Graph, Link
@@ -30,7 +30,7 @@ def counters(status: Status) -> str:
 
 
 def alarms(news: News) -> list[str]:
-    causes = [f"No answer, trying again. {news.failure}"] if news.failure else failures(news.latest.status)
+    causes = [f"No answer, trying again. {news.failure}"] if news.failure else warnings(news.latest.status)
     return [printable(cause) for cause in causes]
 
 

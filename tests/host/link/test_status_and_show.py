@@ -85,6 +85,19 @@ def test_show_before_any_sample_is_no_finding(tmp_path):
     assert "Not enough data" in edgewise("show", tmp_path).stdout
 
 
+@pytest.mark.parametrize(
+    ("state", "cause"),
+    [
+        ({"sensor_connected": True, "details": {"phase": "compiling"}}, "still loading"),
+        ({"problems": ("Cannot open ttyACM7.",)}, "Cannot open ttyACM7."),
+    ],
+)
+def test_show_says_why_there_is_no_graph_yet(tmp_path, state, cause):
+    with hold_folder(tmp_path), StoreWriter(tmp_path) as writer:
+        writer.commit(Status(**state))
+        assert cause in edgewise("show", tmp_path).stdout
+
+
 def test_names_cannot_drive_the_terminal(tmp_path):
     write_store(tmp_path / "state", 1, name="a\x1b[2J", channels=("b\x07", "c\r"), details={"d\x08": "e\x07"})
     for command in (["status"], ["show"], ["pull"]):
@@ -102,7 +115,7 @@ def test_names_cannot_drive_the_terminal(tmp_path):
         (["status", "nonsense://x"], 2, "Cannot use"),
         (["show", "data.csv"], 1, "not an edgewise archive"),
         (["show", ".", "--device", "x"], 2, "within an archive"),
-        (["pull", "."], 2, "Missing argument"),
+        (["pull", "."], 2, "Missing argument 'ARCHIVE'"),
     ],
 )
 def test_a_wrong_argument_gets_one_line(tmp_path, arguments, exit_status, message):

@@ -33,7 +33,7 @@ def history_timeline(history: History, period: Period, window: int | None) -> Ti
                 spans.append(msgspec.structs.replace(span, channels=shared(span.channels)))
             advance(done)
     if not spans:
-        raise EdgewiseError("There are no snapshots to solve. Pull again later, or widen --since and --until.")
+        raise EdgewiseError(f"There are no snapshots to solve. {period.advice}")
     summed = spans_timeline(spans, lambda index: history.sums(numbers[index]))
     # A slow sensor's snapshots are all parts of a window, so their lengths do not tell it.
     summed.unit = int(history.status.details.get("window", summed.unit))
