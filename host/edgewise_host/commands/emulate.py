@@ -39,7 +39,10 @@ _LISTS = {"Scenarios": choices.SCENARIOS, "Forms": choices.FORMS, "Faults": choi
 @click.argument("name", metavar="[SCENARIO]", required=False, type=click.Choice(list(choices.SCENARIOS)))
 @click.option("--replay", type=PATH_TEXT, metavar="FILE", help="Send a recording instead of a scenario.")
 @click.option(
-    "--port", type=PATH_TEXT, metavar="PATH", help="Offer a serial port at this path, or at socket://127.0.0.1:PORT."
+    "--port",
+    type=PATH_TEXT,
+    metavar="PATH",
+    help="Send to this serial port, or offer one at this path or at socket://127.0.0.1:PORT.",
 )
 @click.option("--out", type=click.Path(path_type=Path), help="Write a file instead; - is standard output.")
 @click.option("--truth", type=click.Path(path_type=Path), help="Write the scenario's true graph here, as JSON.")
@@ -78,14 +81,14 @@ def command(
     """Stand in for a sensor, on a serial port or in a file.
 
     Sends a simulated system whose true graph is known (plant, unless another is named), or a recording.
-    On a port it waits for a reader, and ends only once all has been read.
+    On a port of its own it waits for a reader, and ends only once all has been read.
 
     \b
     Example:
       edgewise emulate plant --out plant.csv --truth plant.json
       edgewise emulate additive --port /tmp/sensor --rate 400 --fault unplug:5000
     """
-    from edgewise_host.emulator.outlets import FileOutlet, Outlet, live_outlet
+    from edgewise_host.emulator.outlets import FileOutlet, Outlet, SerialOutlet, live_outlet
     from edgewise_host.emulator.stream import emulate
 
     if port and out:
@@ -127,7 +130,8 @@ def command(
 
         def announce(address: str) -> None:
             if out is None:
-                click.echo(f"Sensor on {printable(address)}, waiting for a reader. Ctrl-C stops it.", err=True)
+                state = "sending" if isinstance(outlet, SerialOutlet) else "waiting for a reader"
+                click.echo(f"Sensor on {printable(address)}, {state}. Ctrl-C stops it.", err=True)
 
         try:
             with progress("Sending", chosen.samples) as advance:

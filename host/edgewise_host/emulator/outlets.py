@@ -11,9 +11,12 @@ from typing import BinaryIO, Protocol
 from urllib.parse import urlsplit
 
 from edgewise_shared.errors import EdgewiseError, SettingError
+from edgewise_shared.ports import Port
 
 _POLL = 0.02
 _LINGER = 0.5  # Seconds between the last byte being read and hanging up, which would abort a read under way.
+_WRITE_SECONDS = 86_400.0
+_OURS = "/./"  # Before the last part of a symlink's target, it changes nothing and marks the link as an emulator's.
 
 
 class Outlet(Protocol):
@@ -33,14 +36,46 @@ class Outlet(Protocol):
 
 
 def live_outlet(port: str | None) -> Outlet:
-    """A pty behind the symlink `port`, or a socket if `port` is a socket:// URL or the system has no ptys."""
+    """The serial port `port` if there is one, else a pty behind a symlink of that name.
+
+    A socket if `port` is a socket:// URL or the system has no ptys.
+    """
     if port is not None and "://" in port:
         return SocketOutlet(port)
+    if port is not None and _is_serial_port(Path(port)):
+        return SerialOutlet(port)
     if hasattr(os, "openpty"):
         return PtyOutlet(port)
     if port is not None:
         raise SettingError("This system has no pseudo-terminals. Leave out --port, or give socket://127.0.0.1:PORT.")
     return SocketOutlet("socket://127.0.0.1:0")
+
+
+def _is_serial_port(path: Path) -> bool:
+    """A killed emulator leaves its link behind, and its pty may since have gone to someone else."""
+    with contextlib.suppress(OSError):
+        return path.is_char_device() and not (path.is_symlink() and _OURS in os.readlink(path))  # noqa: PTH115
+    return False
+
+
+class SerialOutlet:
+    """A port that exists already, such as a USB adapter. It cannot tell whether anyone reads its far end."""
+
+    def __init__(self, name: str) -> None:
+        self.address = name
+        self._open = contextlib.ExitStack()
+
+    def plug(self, harmless: bytes) -> None:
+        self._port = self._open.enter_context(Port(self.address, write_seconds=_WRITE_SECONDS))
+
+    def wait(self) -> None:
+        pass
+
+    def write(self, data: bytes) -> None:
+        self._port.write(data)
+
+    def unplug(self, gently: bool) -> None:
+        self._open.close()
 
 
 class FileOutlet:
@@ -82,10 +117,9 @@ class PtyOutlet:
             self.address = name
             return
         try:
-            # A killed emulator leaves its link behind, and its pty may since have gone to someone else.
             if self._link.is_symlink() and str(self._link.readlink()).startswith(name.rstrip(string.digits)):
                 self._link.unlink()
-            self._link.symlink_to(name)
+            self._link.symlink_to(_OURS.join(os.path.split(name)))
         except OSError as error:
             raise EdgewiseError(f"Cannot make the port {self._link}: {error.strerror}. Choose a new path.") from error
 

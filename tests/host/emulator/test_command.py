@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import re
+import string
 import subprocess
 import time
 
@@ -12,6 +13,7 @@ import serial
 
 from edgewise_host.emulator.outlets import SocketOutlet, live_outlet
 from support.programs import EDGEWISE, edgewise
+from support.ptys import Pty
 
 
 @pytest.fixture(scope="module")
@@ -73,6 +75,31 @@ def test_no_sample_comes_early_and_sigterm_cleans_up(tmp_path):
         process.terminate()
         assert process.wait() == 0
     assert not (tmp_path / "port").is_symlink()
+
+
+@pytest.mark.parametrize("by_link", [True, False])
+def test_a_port_that_exists_is_sent_to_and_left_in_place(tmp_path, expected, by_link):
+    with Pty(tmp_path / "port") as pty:
+        target, received = pty.path.readlink(), b""
+        with emulator("--port", pty.path if by_link else target, "--rate", 0, "--samples", 3000) as process:
+            assert "sending" in process.stderr.readline()
+            while process.poll() is None:
+                received += pty.read()
+        assert (received + b"".join(iter(pty.read, b""))).lstrip() == expected
+        assert (process.returncode, pty.path.readlink()) == (0, target)
+
+
+def test_the_link_of_a_killed_emulator_is_taken_over(tmp_path, expected):
+    port = tmp_path / "port"
+    with emulator("--port", port) as process:
+        address(process)
+        left_behind = os.readlink(port)  # noqa: PTH115 (Path's own would tidy the target.)
+    port.unlink()
+    with Pty(tmp_path / "other") as other:  # It may well have been given the same pty.
+        port.symlink_to(left_behind.rstrip(string.digits) + other.path.readlink().name.lstrip(string.ascii_letters))
+        with emulator("--port", port, "--rate", 0, "--samples", 20) as process:
+            assert read_to_the_end(address(process)).splitlines() == expected.splitlines()[:21]
+        assert not other.read()
 
 
 def test_without_ptys_it_offers_a_socket(monkeypatch):
