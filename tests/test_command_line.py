@@ -66,8 +66,10 @@ def test_an_unknown_command_gets_advice(program, typed, advice):
 
 
 @pytest.mark.skipif(not os.access("/dev/full", os.W_OK), reason="there is no /dev/full")
+@pytest.mark.parametrize("unbuffered", ["", "1"])
 @pytest.mark.parametrize("samples", ["3", "3000"])
-def test_output_to_a_full_disk_gets_one_line(samples):
+def test_output_to_a_full_disk_gets_one_line(monkeypatch, samples, unbuffered):
+    monkeypatch.setenv("PYTHONUNBUFFERED", unbuffered)
     with Path("/dev/full").open("wb") as full:
         command = [*EDGEWISE, "emulate", "--out", "-", "--samples", samples]
         done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)

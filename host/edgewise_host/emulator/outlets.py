@@ -93,7 +93,8 @@ class FileOutlet:
         self._file.write(data)
 
     def unplug(self, gently: bool) -> None:
-        pass
+        if gently:
+            self._file.flush()
 
 
 class PtyOutlet:
