@@ -16,9 +16,11 @@ from edgewise_device.estimator.nodes import (
     Nodes,
 )
 from edgewise_device.estimator.regression import group_gain, normalised, surprise, sweep
-from edgewise_device.estimator.scatter import credibility
+from edgewise_device.estimator.scatter import ceiling, credibility
 from edgewise_shared.arrays import Floats, Ints
 
+PER_MOVE = 5.0
+"""The most chi-squared for each change of the target. A switch at rest says nothing about what moves it."""
 DISAGREEMENT = 5.0
 """A link ranks lower if it scores this many times less without the other sources, or in the retest."""
 
@@ -54,7 +56,10 @@ def refit(nodes: Nodes, node: int, most_samples: float) -> None:
             gain = max(group_gain(table, group, solution), 1e-12)
             if fit & (IN_LAGGED | IN_INSTANT):
                 trust[slot] = credibility(nodes.scatter[node, slot], error / state["count"])
-            score = max(surprise(samples * gain * trust[slot], len(group)) - details["charge"], 0.0)
+            chi_squared = min(
+                samples * gain * trust[slot], ceiling(nodes.scatter[node, slot]), PER_MOVE * state["moves"]
+            )
+            score = max(surprise(chi_squared, len(group)) - details["charge"], 0.0)
             if fit == IN_OWN:
                 alone[slot] = score
             elif fit == IN_RETEST:

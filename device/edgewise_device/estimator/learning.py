@@ -59,6 +59,10 @@ def learn(
             used = count_used(weights)
             state["count"] = keep * state["count"] + used
             state["count_squares"] = keep * keep * state["count_squares"] + used
+            moves = 0
+            for at in range(start, stop):
+                moves += (history.weights[node, at] > 0) & (history.raw[node, at] != history.raw[node, at - 1])
+            state["moves"] = keep * state["moves"] + moves
             turned |= _watch_links(
                 nodes, node, design, stop - start, keep, sample + start - begin if sample >= 0 else -1
             )

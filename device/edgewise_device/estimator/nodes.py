@@ -35,6 +35,7 @@ NODE = np.dtype(
         for name in (
             "count",  # samples in the sums, each by how well it is remembered
             "count_squares",
+            "moves",  # those of them at which the target changed
             "derivative_count",
             "local_variance",
             "usual_variance",
@@ -164,6 +165,6 @@ def install(nodes: Nodes, node: int, terms: list[Term]) -> None:
 
 def clear_sums(nodes: Nodes, node: int) -> None:
     state = nodes.state[node]
-    state["count"] = state["count_squares"] = state["derivative_count"] = state["usual_variance"] = 0
+    state["count"] = state["count_squares"] = state["moves"] = state["derivative_count"] = state["usual_variance"] = 0
     nodes.sums[node, : state["columns"]] = nodes.derivative_gram[node, : state["slots"]] = 0
     nodes.scatter[node] = nodes.screen[node] = nodes.screen_totals[node] = 0

@@ -92,8 +92,8 @@ class Search:
         if remembers_more:
             share = sums[1, 1] / (nodes.sums[node, 1, 1] + 1e-300)
             nodes.sums[node, : len(kept), : len(kept)] = sums
-            state["count"] *= share
-            state["count_squares"] *= share
+            for name in ("count", "count_squares", "moves"):
+                state[name] *= share
             refit(nodes, node, self._most_samples)
         screen_scores(nodes, node)
         return chosen[-1] >= len(present) and bool(changed - {Shape.SLOW})

@@ -33,6 +33,11 @@ def test_a_steady_system_does_not_flicker(name, memory):
     assert link_events(SYSTEMS[name](np.random.default_rng(0), 50_000)[0], 3000, memory=memory) == []
 
 
+def test_switches_that_seldom_move_are_not_linked_by_chance():
+    states = np.cumsum(np.random.default_rng(0).random((100_000, 8)) < 1 / np.geomspace(50, 500, 8), axis=0) % 2
+    assert link_events(states, 3000) == []
+
+
 @pytest.mark.parametrize("memory", [0, 1000])
 def test_a_lost_link_is_an_event_whatever_the_memory(memory):
     (event,) = link_events(coupled(np.repeat([0.5, 0], 5000)), 3000, memory=memory)
