@@ -3,6 +3,7 @@
 import _thread
 import contextlib
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -53,6 +54,12 @@ class Stop:
                 if self.requests and (self.waited > _PATIENCE_SECONDS or not worth_it()):
                     _thread.interrupt_main()
 
+        def report_others(failure: "sys.UnraisableHookArgs") -> None:
+            """An interrupt that lands in one of LLVM's callbacks is dropped. The next one follows, so say nothing."""
+            if failure.exc_type is not KeyboardInterrupt:
+                report(failure)
+
+        report, sys.unraisablehook = sys.unraisablehook, report_others
         attendant = threading.Thread(target=attend, name="attendant")
         attendant.start()
         try:
@@ -64,4 +71,5 @@ class Stop:
             self._interruptible = False
             over.set()
             attendant.join()
+            sys.unraisablehook = report
         return True
