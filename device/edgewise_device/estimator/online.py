@@ -121,8 +121,13 @@ class OnlineEstimator:
             raise SettingError(
                 f"The samples have no column {absent[0]!r}. They need all of: {', '.join(self.channels)}."
             )
-        columns = [table[labels[name]] for name in (labels if absent else self.channels)]
-        return np.transpose([c.to_numpy(na_value=np.nan) if hasattr(c, "to_numpy") else c for c in columns])
+        return np.transpose([_numbers(name, table[labels[name]]) for name in (labels if absent else self.channels)])
+
+
+def _numbers(name: str, column: Any) -> Any:
+    if getattr(getattr(column, "dtype", None), "kind", "f") not in "biuf":
+        raise SettingError(f"Column {name!r} holds {column.dtype}, not numbers. Leave it out of the channels.")
+    return column.to_numpy(float, na_value=np.nan) if hasattr(column, "to_numpy") else column
 
 
 def warm_up(settings: EstimatorSettings) -> None:
@@ -145,8 +150,8 @@ def _method(channels: tuple[str, ...], settings: EstimatorSettings, allowed: Fla
 
 
 def _names(channels: int | Sequence[str]) -> tuple[str, ...]:
-    if isinstance(channels, str):
-        raise SettingError("Give the channels as a list of names, or as their number.")
+    if isinstance(channels, str) or getattr(channels, "ndim", 0) > 1:
+        raise SettingError("Give the channels as a list of names or as their number, and the samples to update().")
     count = int(channels) if isinstance(channels, int | np.integer) else len(channels)
     if not 2 <= count <= MAX_CHANNELS:
         raise SettingError(f"Links need from 2 to {MAX_CHANNELS} channels, not {count}. Pick the channels to use.")

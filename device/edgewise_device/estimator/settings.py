@@ -73,4 +73,5 @@ class EstimatorSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True,
             plain = msgspec.to_builtins(msgspec.structs.asdict(self) | changes, enc_hook=lambda value: value.item())
             return msgspec.convert(plain, EstimatorSettings)
         except (msgspec.ValidationError, AttributeError) as error:
-            raise SettingError(f"Bad estimator setting: {error}") from error
+            advice = ' Write it as [("source", "target")].' * ("$.forbid" in str(error))
+            raise SettingError(f"Bad estimator setting: {error}.{advice}") from error
