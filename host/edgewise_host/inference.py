@@ -1,11 +1,11 @@
 """The device's estimator, run over a recording."""
 
 import dataclasses
-import os
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from edgewise_device.estimator.settings import EstimatorSettings
+from edgewise_host.cores import usable_cores
 from edgewise_host.findings import findings_dict, findings_text
 from edgewise_host.output import progress
 from edgewise_host.recordings import Recording
@@ -51,8 +51,7 @@ def infer(recording: Recording, *, observe: Observer | None = None, **changes: A
     with progress("Loading the estimator (the first run compiles it, for about a minute)"):
         from edgewise_device.estimator.online import OnlineEstimator, warm_up
 
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        estimator = OnlineEstimator(recording.channels, settings, threads=cores)
+        estimator = OnlineEstimator(recording.channels, settings, threads=usable_cores())
         warm_up(settings)
     events: list[Event] = []
     share_read = recording.share_read

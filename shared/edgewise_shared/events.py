@@ -31,7 +31,7 @@ class Event(msgspec.Struct, frozen=True, omit_defaults=True):
     channel: str | None = None
     detail: str = ""
     directed: bool = True
-    """False for an event of a same-instant link."""
+    """False for an event of an undirected link."""
     time: float | None = None
     """The device's clock in Unix seconds. It may jump, so order events by `sample`."""
 

@@ -1,6 +1,6 @@
 """False events, delays and cost of the alerts, on 8 channels with default settings.
 
-Each figure is given for the device's memory, and after the bar for no forgetting, as `infer` runs. False events are
+Each figure is given for the device's memory, and then for no forgetting, as `infer` runs. False events are
 those of any type from sample 5000 on, over 200,000 samples of each steady system (or `RUNS` x 100,000).
 A delay runs from the change to the first event about it: 400 channels whose noise doubles in variance, and 100 losses
 of a link that explained about 7% of its target's variance. A channel event is handed over up to 15 samples after the
@@ -95,7 +95,7 @@ def cost():
 
 
 def for_both(figure):
-    return " | ".join(figure(memory) for memory in (DEFAULT_MEMORY, 0))
+    return "; ".join(figure(memory) for memory in (DEFAULT_MEMORY, 0))
 
 
 def measure():

@@ -10,6 +10,7 @@ from edgewise_device.estimator.options import estimator_options
 from edgewise_device.sensors.options import sensor_options
 from edgewise_device.service.board import prepare_process
 from edgewise_shared.cli import PATH_TEXT
+from edgewise_shared.paths import expand_home
 from edgewise_shared.ports import DEFAULT_BAUD
 from edgewise_shared.text import printable
 
@@ -46,7 +47,7 @@ def command(
     """
     from edgewise_device.service.settings import load_settings
 
-    service |= {"sensor": port, "state": state and str(Path(state).expanduser().absolute())}
+    service |= {"sensor": port, "state": state and str(expand_home(state).absolute())}
     given = {name: value for name, value in service.items() if value is not None}
     settings = load_settings(config, service=given, sensor=sensor, estimator=estimator)
     prepare_process()

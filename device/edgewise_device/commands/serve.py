@@ -4,6 +4,8 @@ from pathlib import Path
 
 import click
 
+from edgewise_shared.paths import expand_home
+
 
 @click.command("serve")
 @click.argument("state", type=click.Path(path_type=Path, readable=False))
@@ -19,4 +21,4 @@ def command(state: Path) -> None:
     """
     from edgewise_device.link.server import serve_standard_streams
 
-    serve_standard_streams(state.expanduser())
+    serve_standard_streams(expand_home(state))

@@ -1,12 +1,12 @@
 """The estimator's settings as command-line options, the same for every command that runs it."""
 
-import functools
 from collections.abc import Callable
 from typing import Any
 
 import click
 
 from edgewise_device.estimator.settings import DEFAULT_MEMORY, EstimatorSettings
+from edgewise_shared.option_groups import given, option_group
 
 _DEFAULTS = EstimatorSettings()
 
@@ -51,15 +51,5 @@ _OPTIONS = (
 )
 
 
-def estimator_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Add the options. The command gets those given as `estimator`, a dict for `EstimatorSettings.changed`."""
-
-    @functools.wraps(command)
-    def gather(**arguments: Any) -> None:
-        values = {name: arguments.pop(name) for name in EstimatorSettings.__struct_fields__}
-        command(estimator={name: value for name, value in values.items() if value is not None}, **arguments)
-
-    decorated: Callable[..., None] = gather
-    for option in reversed(_OPTIONS):
-        decorated = option(decorated)
-    return decorated
+estimator_options = option_group(_OPTIONS, "estimator", EstimatorSettings.__struct_fields__, given)
+"""The command gets those given as `estimator`, a dict for `EstimatorSettings.changed`."""

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from edgewise_shared.errors import SettingError
+from edgewise_shared.errors import SettingError, check_rules
 
 DEFAULT_MEMORY = 1000
 MIN_MEMORY = 200
@@ -55,9 +55,7 @@ class EstimatorSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True,
             "threshold": (0 <= self.threshold < math.inf, "0 or more"),
             "atoms": (self.atoms >= 1, "at least 1"),
         }
-        for name, (holds, allowed) in rules.items():
-            if not holds:
-                raise SettingError(f"{name} is {getattr(self, name)}, but must be {allowed}.")
+        check_rules(self, rules)
 
     def check_budget(self, needed_bytes: int, channels: int) -> None:
         if needed_bytes > self.budget_mb * 10**6:

@@ -61,7 +61,7 @@ class StreamDecoder:
     @property
     def problem(self) -> str | None:
         """What the user must put right, such as a picked name that the sensor does not send."""
-        return self._builder.problem
+        return self._frames.problem or self._builder.problem
 
     @property
     def samples(self) -> int:

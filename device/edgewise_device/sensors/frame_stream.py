@@ -18,6 +18,7 @@ class FrameStream:
     def __init__(self, builder: BlockBuilder) -> None:
         self.form = ""
         self._builder = builder
+        self.problem: str | None = None
         self._boot: int | None = None
         self._description: frames.Description | None = None
         self._columns: tuple[str, ...] = ()
@@ -93,7 +94,8 @@ class FrameStream:
                 self._builder.reboot("its sequence number started again")
         self._expected = frame.sequence + count
         self._payloads.append(frame.payload)
+        self.problem = None
 
     def _refuse(self, problem: str) -> None:
         self._builder.rejected += 1
-        self._builder.problem = problem
+        self.problem = problem

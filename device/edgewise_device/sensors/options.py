@@ -1,13 +1,13 @@
 """The sensor's settings as command-line options."""
 
 import csv
-import functools
 from collections.abc import Callable
 from typing import Any
 
 import click
 
 from edgewise_device.sensors.settings import SensorSettings
+from edgewise_shared.option_groups import given, option_group
 from edgewise_shared.ports import DEFAULT_BAUD
 
 
@@ -34,15 +34,5 @@ _OPTIONS = (
 )
 
 
-def sensor_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Add the options. The command gets those given as `sensor`, a dict for `SensorSettings.changed`."""
-
-    @functools.wraps(command)
-    def gather(**arguments: Any) -> None:
-        values = {name: arguments.pop(name) for name in SensorSettings.__struct_fields__}
-        command(sensor={name: value for name, value in values.items() if value not in (None, ())}, **arguments)
-
-    decorated: Callable[..., None] = gather
-    for option in reversed(_OPTIONS):
-        decorated = option(decorated)
-    return decorated
+sensor_options = option_group(_OPTIONS, "sensor", SensorSettings.__struct_fields__, given)
+"""The command gets those given as `sensor`, a dict for `SensorSettings.changed`."""

@@ -79,7 +79,7 @@ def _items(text: str, line: Line, layout: Layout) -> tuple[list[_Item], list[_St
             # Any number may be padded, so a space is only demanded where nothing else sets it apart.
             if delimited or before.rstrip(" ")[-1:] in (":", "=") or (at == line.start and not line.labels):
                 before = before.rstrip(" ")
-            may_be_nan = int(line.form.style != "bare labels")
+            may_be_nan = scanner.NEVER_MISSING if line.form.style == "bare labels" else scanner.MAY_BE_NAN
             missing = scanner.MAY_BE_EMPTY if delimited and not slot.unit else may_be_nan
             at = text.index(field.unit, end) + len(field.unit)
             value = [_Step(scanner.NUMBER, column, slot.decimals, missing), *_literal(text[end:at])]

@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from edgewise_shared.errors import SettingError
+from edgewise_shared.errors import SettingError, check_rules
 from edgewise_shared.ports import DEFAULT_BAUD
 
 
@@ -31,9 +31,7 @@ class SensorSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw
             "failure_codes": (all(map(math.isfinite, self.failure_codes)), "finite numbers"),
             "silence": (0 <= self.silence < math.inf, "0 (automatic) or more seconds"),
         }
-        for name, (holds, allowed) in rules.items():
-            if not holds:
-                raise SettingError(f"{name} is {getattr(self, name)}, but must be {allowed}.")
+        check_rules(self, rules)
 
     def changed(self, **changes: Any) -> "SensorSettings":
         """A copy with other values, checked like a settings file."""

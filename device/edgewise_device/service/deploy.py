@@ -9,7 +9,8 @@ from string import Template
 
 from edgewise_device.service.board import require_64_bits
 from edgewise_device.service.settings import load_settings
-from edgewise_shared.errors import EdgewiseError, SettingError
+from edgewise_shared.errors import SettingError
+from edgewise_shared.paths import write_new_files
 
 DESTINATIONS = {
     "edgewise.toml": "/etc/edgewise",
@@ -32,15 +33,7 @@ def write_deploy_files(folder: Path, *, sensor: str, baud: int, link: str | None
         "link": f"link = {_quoted(link)}" if link else '# link = "/dev/serial0"',
     }
     texts = {name: Template((_templates() / name).read_text()).substitute(values).encode() for name in DESTINATIONS}
-    try:
-        for name, text in texts.items():
-            if (folder / name).exists() and (folder / name).read_bytes() != text:
-                raise EdgewiseError(f"{folder / name} exists and differs. Remove it, or choose another folder.")
-        folder.mkdir(parents=True, exist_ok=True)
-        for name, text in texts.items():
-            (folder / name).write_bytes(text)
-    except OSError as error:
-        raise EdgewiseError(f"Cannot write to {folder}: {error.strerror}. Choose another folder.") from error
+    write_new_files(folder, texts)
     return [
         *(
             shlex.join(["sudo", "install", "-b", "-D", "-m", "644", "-t", place, str(folder.absolute() / name)])

@@ -26,6 +26,7 @@ class Journal:
         self._budget = disk_mb * 1_000_000
         self.problem: str | None = None
         self._stored_graph: Graph | None = None
+        self._aside: Path | None = None
         try:
             self.writer = self._open()
         except DamagedStore:
@@ -40,9 +41,10 @@ class Journal:
         return StoreWriter(self._folder, budget_bytes=self._budget)
 
     def _start_afresh(self) -> None:
-        aside = set_store_aside(self._folder)
+        self._aside = self._aside or set_store_aside(self._folder)  # Only once, however often the disk then refuses.
         self.writer, self._stored_graph = self._open(), None
-        log.warning("The store was damaged. It is kept as %s, and a new one has begun.", aside)
+        log.warning("The store was damaged. It is kept as %s, and a new one has begun.", self._aside)
+        self._aside = None
 
     def commit(self, status: Status, graph: Graph | None) -> None:
         """If the disk refuses, the records wait in the writer and `problem` says why."""
@@ -50,8 +52,10 @@ class Journal:
             try:
                 self._hand_over(status, graph)
             except DamagedStore:
-                self.writer.close()
+                old = self.writer
+                old.close()
                 self._start_afresh()
+                self.writer.take_over(old)
                 self._hand_over(status, graph)
         except StoreError as error:
             if self.problem is None:

@@ -68,6 +68,7 @@ class Pipeline:
         if changed := [name for name in now if before[name] != now[name] and name != "budget_mb"]:
             self._record(Event(0, "model_restarted", detail=f"settings changed: {', '.join(changed)}"), log_it=True)
             return
+        self._settings.estimator.check_budget(saved.memory_bytes, len(saved.channels))
         saved.gap()
         self._adopt(saved, f"Resuming the model after {saved.samples:,} samples")
 
@@ -144,7 +145,7 @@ class Pipeline:
     def _record(self, event: Event, *, samples_ago: int = 0, log_it: bool = False) -> None:
         if log_it:
             log.warning("%s", event)
-        stamped = msgspec.structs.replace(event, sample=self.samples - samples_ago, time=time.time())
+        stamped = msgspec.structs.replace(event, sample=self.samples - samples_ago, time=event.time or time.time())
         self._journal.writer.add_events([stamped])
         self.events += 1
 

@@ -11,7 +11,8 @@ import msgspec
 from edgewise_device.estimator.settings import EstimatorSettings
 from edgewise_device.fleet.settings import MqttSettings
 from edgewise_device.sensors.settings import SensorSettings
-from edgewise_shared.errors import SettingError
+from edgewise_shared.errors import SettingError, check_rules
+from edgewise_shared.paths import expand_home
 from edgewise_shared.ports import DEFAULT_BAUD
 
 MAX_WINDOW = 1_000_000
@@ -50,9 +51,7 @@ class ServiceSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, k
             "checkpoint_minutes": (minutes is None or 0 < minutes < math.inf, "above 0"),
             "prometheus": (self.prometheus is None or self.prometheus.suffix == ".prom", "a file that ends in .prom"),
         }
-        for name, (holds, allowed) in rules.items():
-            if not holds:
-                raise SettingError(f"{name} is {getattr(self, name)}, but must be {allowed}.")
+        check_rules(self, rules)
 
 
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
@@ -81,7 +80,7 @@ def load_settings(file: Path | None = None, **tables: dict[str, Any]) -> Setting
             raise SettingError(f"No {key} is given. Add --{key}, or set it under [service] in the --config file.")
 
     def to_path(_: type, text: str) -> Path:
-        return (file.parent if file else Path()) / Path(text).expanduser()
+        return (file.parent if file else Path()) / expand_home(text)
 
     try:
         return msgspec.convert(merged, Settings, dec_hook=to_path)

@@ -6,7 +6,7 @@ from typing import Any
 import click
 import numpy as np
 
-from edgewise_host.output import TEXT_ENDINGS, output_file
+from edgewise_host.output import output_file
 from edgewise_host.recordings import RecordingOptions, recording_options
 from edgewise_host.solver.options import solver_options
 from edgewise_shared.cli import PATH_TEXT
@@ -40,7 +40,7 @@ def command(
     """
     from edgewise_host.solver.denoise import denoise
 
-    with output_file(out, [file, settings["edges"] or file], (*TEXT_ENDINGS, ".npy")) as written:
+    with output_file(out, [file, settings["edges"] or file], (".csv", ".txt", ".npy")) as written:
         result = denoise(file, strength=strength, coordinates=coordinates, recording=recording, **settings)
         if out.suffix.lower() == ".npy":
             np.save(written, result.samples)
@@ -48,7 +48,8 @@ def command(
             result.write_csv(written)
     solution = result.solution
     click.echo(solution.reading)
-    click.echo(f"Settings: {solution.options} --strength {result.strength:.15g}")
+    points = f" --coordinates {coordinates}" * (coordinates > 1)
+    click.echo(f"Settings: {solution.options} --strength {result.strength:.15g}{points}")
     for note in solution.notes:
         click.echo(printable(f"Note: {note}"))
     click.echo(printable(f"Wrote {len(result.samples):,} samples to {out}."))

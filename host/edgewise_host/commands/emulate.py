@@ -124,7 +124,7 @@ def command(
 
             system = scenario(name or "plant", channels, chosen.seed)
             if truth:
-                with output_file(truth) as file:
+                with output_file(truth, endings=[".json"]) as file:
                     file.write(msgspec.json.format(msgspec.json.encode(system.truth())) + b"\n")
             blocks = system.blocks()
 

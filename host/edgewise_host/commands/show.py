@@ -5,6 +5,7 @@ import msgspec
 
 from edgewise_host.link.options import baud_option
 from edgewise_shared.cli import PATH_TEXT
+from edgewise_shared.link.messages import MAX_EVENTS
 
 
 @click.command("show")
@@ -13,7 +14,7 @@ from edgewise_shared.cli import PATH_TEXT
 @click.option("--device", metavar="NAME", help="Only this device of an archive, by name or identity.")
 @click.option(
     "--events",
-    type=click.IntRange(0, 100_000),
+    type=click.IntRange(0, MAX_EVENTS),
     default=1000,
     show_default=True,
     help="How many recent events to fetch.",

@@ -11,6 +11,7 @@ import numpy as np
 
 from edgewise_device.sensors.frames import FrameEncoder
 from edgewise_host.emulator.settings import LINE_ENDS, EmulatorSettings
+from edgewise_host.export.tables import FORMULA
 from edgewise_shared.arrays import Floats
 from edgewise_shared.text import printable
 
@@ -121,7 +122,7 @@ class LinePrinter:
     def _name(self, name: str) -> str:
         if self._settings.form == "json":
             return msgspec.json.encode(name).decode()
-        name = re.sub(r"^(?=[=+@-])", "_", printable(name))  # A spreadsheet would take it for a formula.
+        name = FORMULA.sub(r"\1_", printable(name))
         if self._form.between in ",;\t":
             return '"' + name.replace('"', '""') + '"' if re.search('[",;]', name) else name
         return re.sub(r"[\s,;:=|>\"]+", "_", name)

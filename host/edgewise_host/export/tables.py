@@ -11,13 +11,13 @@ from edgewise_shared.events import Event
 from edgewise_shared.text import printable
 
 # Where a spreadsheet may see a formula begin. In many countries it splits lines at semicolons, quoted or not.
-_FORMULA = re.compile(r"""(^|;)(?=[\s"]*[-=+@])""")
+FORMULA = re.compile(r"""(^|;)(?=[\s"]*[-=+@])""")
 
 
 @functools.lru_cache(maxsize=4096)
 def cell(text: str | None) -> str:
     """Outside text as a quoted cell, with an apostrophe before anything that a spreadsheet would run."""
-    return '"' + _FORMULA.sub(r"\1'", printable(text)).replace('"', '""') + '"' if text else ""
+    return '"' + FORMULA.sub(r"\1'", printable(text)).replace('"', '""') + '"' if text else ""
 
 
 def write_links(file: BinaryIO, graphs: Iterable[DatedGraph]) -> None:

@@ -34,8 +34,11 @@ def ssh_command(address: str) -> list[str]:
         or "\0" in folder
     ):
         raise wrong
-    remote = f"{os.environ.get('EDGEWISE_REMOTE', DEFAULT_REMOTE)} serve {shlex.quote(folder)}"
-    program = shlex.split(os.environ.get("EDGEWISE_SSH") or "ssh")
+    remote = f"{os.environ.get('EDGEWISE_REMOTE') or DEFAULT_REMOTE} serve {shlex.quote(folder)}"
+    try:
+        program = shlex.split(os.environ.get("EDGEWISE_SSH", "")) or ["ssh"]
+    except ValueError as error:
+        raise SettingError(f"EDGEWISE_SSH is not a command line ({error}). Correct its quotes.") from error
     return [*program, "-T", "-o", "ConnectTimeout=15", *port, "--", host, remote]
 
 

@@ -35,7 +35,7 @@ _BLANK = re.compile(
     re.IGNORECASE,
 )
 _PLAIN = re.compile(r"-?[0-9]{1,99}((?P<mark>[.,])(?P<places>[0-9]+))?([eE][-+]?[0-9][0-9]?)?")  # For speed only.
-_MONTH = r"(jan|feb|m[aä]r|apr|ma[yi]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]*\.?"
+_MONTH = r"(jan|feb|m[aä]r|mrz|apr|ma[yi]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]*\.?"
 _DAY = (
     rf"\d{{1,4}}(?P<mark>[-/.])\d\d?(?P=mark)\d{{1,4}}|(19|20)\d\d[-/][01]\d|\d{{1,4}}\.?[-/ ]?{_MONTH}[-/, ]*\d{{2,4}}"
     rf"|{_MONTH}[-/ ]\d{{1,4}}(,? \d{{4}})?|\d{{8}}(?=[T_ ]\d)|\d\d?[-/.]\d\d?\.?(?= \d\d?:)"

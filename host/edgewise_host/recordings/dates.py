@@ -22,6 +22,7 @@ _MONTHS = np.array(
 ).ravel()
 _AM, _PM = (int.from_bytes(name) for name in (b"am", b"pm"))
 _COLON, _POINT, _COMMA, _PLUS, _MINUS, _ZERO, _A = b":.,+-0a"
+_UMLAUT, _UMLAUT_A = "ä".encode()
 
 
 @kernel
@@ -44,9 +45,9 @@ def add_date(data: Bytes, at: int, end: int, fields: Ints, seconds: Floats, row:
     while at < end:
         start, number = at, 0
         if 0 <= (data[at] | 32) - _A < 26:
-            while at < end and (0 <= (data[at] | 32) - _A < 26 or data[at] == _POINT):
-                if data[at] != _POINT and number < 1 << 16:
-                    number = number * 256 + (data[at] | 32)
+            while at < end and (0 <= (data[at] | 32) - _A < 26 or data[at] in (_POINT, _UMLAUT, _UMLAUT_A)):
+                if data[at] not in (_POINT, _UMLAUT) and number < 1 << 16:
+                    number = number * 256 + (_A if data[at] == _UMLAUT_A else data[at] | 32)
                 at += 1
             if number in (_AM, _PM):
                 half_day = 12 * (number == _PM)

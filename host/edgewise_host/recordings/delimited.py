@@ -55,7 +55,7 @@ class _Reader:
         self.blank = {column for column, kind in enumerate(layout.kinds) if kind is Kind.BLANK}
         self._timeline = Timeline()
         self._skipped = SkippedLines(layout, header, recording)
-        names = options.names if len(options.names) == header.width else self.names
+        names = options.named(self.names)
         self._wanted = [name not in options.drop and name in (options.pick or (name,)) for name in names]
 
         proven, doubt = find_decimal(layout)

@@ -15,13 +15,13 @@ from edgewise_host.recordings.options import RecordingOptions
 from edgewise_host.recordings.recording import Recording
 
 _PIECE_BYTES = 1 << 20
-_BINARY = {b"\x93NUMPY": "npy", b"PAR1": "parquet", b"0       ": "edf", b"\xffBIOSEMI": "edf"}
+_BINARY = {b"\x93NUMPY": "npy", b"PAR1\x15": "parquet", b"0       ": "edf", b"\xffBIOSEMI": "edf"}
 _REFUSED = {
     b"PK\x03\x04": "is a workbook, an NPZ or another zip file. Save its table as CSV or NPY.",
     b"\xd0\xcf\x11\xe0": "is an Excel workbook. Save its table as CSV.",
     b"SQLite format 3": "is a database, not a recording. For an archive, use 'edgewise show'.",
     b"\x89HDF": "is an HDF5 file. Save its table as Parquet, NPY or CSV.",
-    b"MATLAB": "is a MATLAB file. Save its table as Parquet or CSV.",
+    **dict.fromkeys([b"MATLAB 5.0 MAT", b"MATLAB 7.3 MAT"], "is a MATLAB file. Save its table as Parquet or CSV."),
 }
 
 
@@ -73,9 +73,8 @@ def _read(file: BinaryIO, recording: Recording, options: RecordingOptions) -> No
     if kind is None or (kind == "edf" and b"\n" in start[:256]):
         from edgewise_host.recordings.text import read_text
 
-        encoding = "utf-16" if start.startswith((b"\xff\xfe", b"\xfe\xff")) else options.encoding
         pieces = itertools.chain([start], iter(functools.partial(file.read, _PIECE_BYTES), b""))
-        return read_text(pieces, encoding, recording, options)
+        return read_text(pieces, recording, options)
 
     from edgewise_host.recordings import binary, table
 

@@ -63,7 +63,8 @@ def refuse_interleaved(layout: Layout, header: Header, recording: Recording, opt
     steps = list(itertools.pairwise(rows))
     dates = [column for column, kind in enumerate(layout.kinds) if kind is Kind.DATE]
     at_once = [(row, after) for row, after in steps if all(row[column] == after[column] for column in dates or [0])]
-    for column, (name, kind) in enumerate(zip(column_names(header.cells, header.width), layout.kinds, strict=False)):
+    names = options.named(column_names(header.cells, header.width))
+    for column, (name, kind) in enumerate(zip(names, layout.kinds, strict=False)):
         identifies = _IDENTITY.fullmatch(words(name))
         if name in options.drop or not (kind is Kind.WORD or identifies):
             continue

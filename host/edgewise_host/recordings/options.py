@@ -1,14 +1,13 @@
 """What a user can say about a recording, the same for every command that reads one."""
 
 import dataclasses
-import functools
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Sequence
 
 import click
 
 from edgewise_device.sensors.options import split_names
 from edgewise_device.sensors.settings import SensorSettings
+from edgewise_shared.option_groups import option_group
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -28,6 +27,10 @@ class RecordingOptions:
     """Whether an NPY array holds a channel in each of its "columns" or "rows"."""
     use_time: bool = True
     """Whether times and counters set the order of a table's rows, and its gaps."""
+
+    def named(self, found: Sequence[str]) -> Sequence[str]:
+        """The names that `pick` and `drop` refer to."""
+        return self.names if len(self.names) == len(found) else found
 
     @property
     def columns(self) -> SensorSettings:
@@ -52,15 +55,5 @@ _OPTIONS = (
 )
 
 
-def recording_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Add the options. The command gets them as `recording`, a `RecordingOptions`."""
-
-    @functools.wraps(command)
-    def gather(**arguments: Any) -> None:
-        values = {field.name: arguments.pop(field.name) for field in dataclasses.fields(RecordingOptions)}
-        command(recording=RecordingOptions(**values), **arguments)
-
-    decorated: Callable[..., None] = gather
-    for option in reversed(_OPTIONS):
-        decorated = option(decorated)
-    return decorated
+recording_options = option_group(_OPTIONS, "recording", RecordingOptions.__dataclass_fields__, RecordingOptions)
+"""The command gets them as `recording`, a `RecordingOptions`."""

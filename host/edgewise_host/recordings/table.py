@@ -57,7 +57,7 @@ def check_orientation(recording: Recording, names: Sequence[str], rows: int, opt
 
 def read_table(table: Table, recording: Recording, options: RecordingOptions) -> None:
     """Fill in `recording`, after a look at the first rows."""
-    names = options.names if len(options.names) == len(table.names) else table.names
+    names = options.named(table.names)
     first, rows = _peek(table.rows)
     if len(first) == 0:
         raise recording.refusal("has no rows of data. Check that the export is complete.")

@@ -24,14 +24,14 @@ _HEAD_LINES = 100
 _LONGEST_SENSOR_LINE = 20_000
 
 
-def read_text(pieces: Iterator[bytes], encoding: str, recording: Recording, options: RecordingOptions) -> None:
+def read_text(pieces: Iterator[bytes], recording: Recording, options: RecordingOptions) -> None:
     """Fill in `recording` from the file's bytes."""
     start = next(pieces, b"")
     pieces = itertools.chain([start], pieces)
     if any(frames.unpack(body.partition(b"\n")[0]) for body in start[: 1 << 16].split(frames.MARK)[1:]):
         return _read_capture(pieces, recording, options)
 
-    chunks = _whole_lines(pieces, encoding, recording)
+    chunks = _whole_lines(pieces, options.encoding, recording)
     head = b""
     while head.count(b"\n") < _HEAD_LINES and len(head) < 2 * MAX_LINE_BYTES and (chunk := next(chunks, b"")):
         head += chunk
@@ -39,6 +39,8 @@ def read_text(pieces: Iterator[bytes], encoding: str, recording: Recording, opti
     lines = head.decode().split("\n")
     if not head.strip():
         raise recording.refusal("is empty. Check that the export is complete.")
+    if 4 * head.count(b"\0\n\0") > len(lines):
+        raise recording.refusal(f"is not {options.encoding} text. For 'Unicode text', give --encoding utf-16.")
     if (options.header_line or 0) >= len(lines):
         raise SettingError(f"--header-line is {options.header_line}, which is not near the start of {recording.name}.")
     typical = "".join(sample(lines)[-1:])  # A look at each of a million cells would take long.
@@ -54,7 +56,7 @@ def read_text(pieces: Iterator[bytes], encoding: str, recording: Recording, opti
     if not header.cells and any(map(str.strip, layout.preamble)):
         recording.notes["header"] = "no line above the data has a name for each column; --names gives them"
     if "\ufffd" in "".join(table.names):
-        recording.notes["encoding"] = f"the names are not in {encoding}; --encoding cp1252 may spell them right"
+        recording.notes["encoding"] = f"the names are not in {options.encoding}; --encoding cp1252 may spell them right"
     return read_table(table, recording, options)
 
 
@@ -113,6 +115,8 @@ def _parsed(line: str) -> Line | None:
 
 
 def _read_capture(pieces: Iterable[bytes], recording: Recording, options: RecordingOptions) -> None:
+    if not options.use_time:
+        raise SettingError("--ignore-time applies to tables, and this is a serial capture. Leave it out.")
     decoder = StreamDecoder(options.columns)
 
     def blocks() -> Iterator[Block]:

@@ -2,12 +2,12 @@
 
 import dataclasses
 import math
-import os
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from edgewise_host.cores import usable_cores
 from edgewise_host.output import progress
 from edgewise_host.period import ALWAYS, Period
 from edgewise_host.recordings import RecordingOptions
@@ -64,20 +64,20 @@ def solve(
         return learn(timeline, chosen)[0]
 
 
-def solve_windows(windows: Sequence[tuple[Span, WindowSums]], **settings: Any) -> Solution:
+def solve_windows(windows: Sequence[tuple[Span, WindowSums]]) -> Solution:
     """The same for window sums that are already in memory, oldest first."""
     windows = [(span, sums) for span, sums in windows if span.samples]
     if not windows:
         raise EdgewiseError("There are no samples to solve. Record more.")
     timeline = spans_timeline([span for span, _ in windows], lambda index: windows[index][1])
-    return learn(timeline, SolverSettings.given(**settings))[0]
+    return learn(timeline, SolverSettings())[0]
 
 
 def learn(timeline: Timeline, settings: SolverSettings, densest: float = 20) -> tuple[Solution, Gauge]:
     with progress("Measuring distances (a first run also compiles, for some seconds)"):
         window, gauge, distances, notes = _measure(timeline, settings)
     _check_degree_possible(settings.degree, distances)
-    threads = settings.threads or os.cpu_count() or 1
+    threads = settings.threads or usable_cores()
     with progress("Choosing settings"):
         trial = Trial(gauge, distances)
         tuner = Tuner(trial, distances, settings, threads)
@@ -93,13 +93,14 @@ def learn(timeline: Timeline, settings: SolverSettings, densest: float = 20) -> 
         floor = noise_floor(problem, trial.steady(), threads)
         changes = find_changes(distances, optimum.weights, floor, timeline.channels, gauge.windows.first_sample)
     windows, clock = gauge.windows, timeline.clock
+    timed = clock.size and (np.diff(clock[0]) > 0).all()
     solution = Solution(
         channels=timeline.channels,
         pairs=distances.pairs,
         weights=optimum.weights.T,
         window_start=windows.first_sample,
         window_samples=windows.samples,
-        window_time=np.interp(windows.first_sample, *clock) if clock.size else np.full(len(windows.coupled), np.nan),
+        window_time=np.interp(windows.first_sample, *clock) if timed else np.full(len(windows.coupled), np.nan),
         coupled=windows.coupled,
         settings=dataclasses.replace(
             settings, window=window, degree=None, alpha=problem.alpha, beta=problem.beta, gamma=problem.gamma

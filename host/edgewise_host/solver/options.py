@@ -1,7 +1,5 @@
 """The solver's settings as command-line options, the same for every command that runs it."""
 
-import dataclasses
-import functools
 from collections.abc import Callable
 from typing import Any, get_args
 
@@ -9,6 +7,7 @@ import click
 
 from edgewise_host.solver.settings import Penalty, Prior, Solver, SolverSettings
 from edgewise_shared.cli import PATH_TEXT
+from edgewise_shared.option_groups import option_group
 
 
 def _choice(name: str, kind: Any, text: str) -> Callable[[Any], Any]:
@@ -38,15 +37,5 @@ _OPTIONS = (
 )
 
 
-def solver_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Add the options. The command gets them as `settings`, a dict of the fields of `SolverSettings`."""
-
-    @functools.wraps(command)
-    def gather(**arguments: Any) -> None:
-        settings = {field.name: arguments.pop(field.name) for field in dataclasses.fields(SolverSettings)}
-        command(settings=settings, **arguments)
-
-    decorated: Callable[..., None] = gather
-    for option in reversed(_OPTIONS):
-        decorated = option(decorated)
-    return decorated
+solver_options = option_group(_OPTIONS, "settings", SolverSettings.__dataclass_fields__, dict)
+"""The command gets them as `settings`, a dict of the fields of `SolverSettings`."""

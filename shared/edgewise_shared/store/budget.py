@@ -8,7 +8,7 @@ from edgewise_shared.errors import SettingError
 from edgewise_shared.store.database import PARTS, Database, StoreError, Stream
 
 DEFAULT_BUDGET_BYTES = 1 << 30
-MIN_BUDGET_BYTES = 1 << 20
+MIN_BUDGET_BYTES = 1_000_000
 SPARE_BYTES = 64 << 20
 """A store larger than this stops growing when the disk has only this much free, whatever its budget."""
 SHARES: dict[Stream, float] = {"events": 0.05, "snapshots": 0.75, "raw": 0.20}

@@ -23,9 +23,9 @@ _PAGE_BYTES = 1 << 20
 
 def is_store(path: Path) -> bool:
     """Whether `path` is for `open_store`, rather than a recording."""
-    if not path.is_file():
-        return (path / STORE).is_file()
     try:
+        if not path.is_file():
+            return (path / STORE).is_file()
         with path.open("rb") as file:
             return file.read(16) == b"SQLite format 3\0"
     except OSError:
@@ -100,8 +100,9 @@ class History:
         return (event for _, event in self.events_after(after))
 
     def events_after(self, sequence: int) -> Iterator[tuple[int, Event]]:
-        """Each with its sequence number, from which a later call can go on."""
-        return ((row[0], self._unpack(row[1], Event)) for row in self._rows("events", ("event",), sequence))
+        """Each with its sequence number, from which a later call can go on. A damaged one does not hold up the rest."""
+        records = self.records("events", sequence)
+        return ((record.sequence, self._unpack(record.parts[0], Event)) for record in records if record.is_sound)
 
     def raw(self) -> Iterator[RawSamples]:
         """The raw samples. An archive has them only from `pull --raw`."""

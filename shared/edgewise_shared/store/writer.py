@@ -110,6 +110,13 @@ class StoreWriter:
         if self._raw_bytes >= RAW_RECORD_BYTES:
             self._seal_raw()
 
+    def take_over(self, old: "StoreWriter") -> None:
+        """Take the records that the writer of a damaged store still holds."""
+        old._seal_raw()
+        for stream, records in old._held.items():
+            for record in records:
+                self._hold(stream, record.parts)
+
     def _seal_raw(self) -> None:
         if not self._raw:
             return

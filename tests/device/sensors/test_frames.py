@@ -79,3 +79,11 @@ def test_a_frame_past_the_limit_is_refused():
     encoder = FrameEncoder(NAMES, 9)
     decoded = decode(Frame(1, frames.SAMPLES, 0, 9, bytes(24 * 3000)).pack() + encoder.encode(ROWS), chunk=4096)
     assert (decoded.count, decoded.decoder.rejected) == (300, 1)
+
+
+def test_a_problem_ends_when_good_frames_are_back():
+    boots = [FrameEncoder(("a", "b"), boot=boot) for boot in (1, 3)]
+    first, second = (boot.describe() + boot.encode(np.ones((5, 2))) for boot in boots)
+    bad = Frame(1, frames.DESCRIPTION, 0, 2, b'{"channels": [], "type": "u16"}').pack()
+    assert decode(first + bad).decoder.problem
+    assert decode(first + bad + second).decoder.problem is None

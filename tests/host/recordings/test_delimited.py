@@ -42,7 +42,7 @@ SAVED = {
     "cr": CLEAN.replace("\n", "\r"),
     "no last line end": CLEAN.strip(),
     "bom": "\ufeff" + CLEAN,
-    "utf-16": CLEAN.replace(",", "\t").encode("utf-16"),
+    "a title like a signature": "MATLAB export\n" + CLEAN,
     "gzip": gzip.compress(CLEAN.encode()),
     "tabs": CLEAN.replace(",", "\t"),
     "bars": CLEAN.replace(",", " | "),
@@ -277,3 +277,31 @@ def test_any_text_is_read_or_refused(tmp_path, start, pieces):
     else:
         assert recording.values.shape == (recording.samples, len(recording.channels))
         assert not np.isinf(recording.values).any()
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+def test_unicode_text_names_the_option_that_reads_it(tmp_path, end):
+    with pytest.raises(EdgewiseError, match="--encoding utf-16"):
+        read(tmp_path / "table", CLEAN.replace(",", "\t").replace("\n", end).encode("utf-16"))
+    assert_array_equal(read(tmp_path / "table", encoding="utf-16").values, VALUES)
+
+
+def test_a_first_name_like_a_signature(tmp_path):
+    assert read(tmp_path / "table", CLEAN.replace("pump", "PAR1")).channels == ("PAR1", "flow", "level")
+
+
+@pytest.mark.parametrize("march", ["Mar", "Mär", "Mrz"])
+def test_each_spelling_of_march_is_a_date(tmp_path, march):
+    minutes = [n + 30 * (n >= 80) for n in range(90)]
+    lines = (
+        f"05-{march}-2024 {10 + m // 60}:{m % 60:02},{row}"
+        for m, row in zip(minutes, rows().splitlines(True), strict=True)
+    )
+    recording = read(tmp_path / "table", "when," + HEADER + "".join(lines))
+    assert_array_equal(recording.values, VALUES)
+    assert recording.cuts == [(80, 30)]
+
+
+def test_a_renamed_column_can_be_dropped(tmp_path):
+    text = "id," + HEADER + "".join(f"{n % 3},{row}" for n, row in enumerate(rows().splitlines(True)))
+    assert_array_equal(read(tmp_path / "table", text, names=("k", *NAMES), drop=("k",)).values, VALUES)

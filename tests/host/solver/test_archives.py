@@ -108,3 +108,10 @@ def test_a_period_picks_a_part(tmp_path, samples, window):
     solution = solve(archive, period=Period(EPOCH + 301, EPOCH + 900), window=window, **FIXED)
     assert solution.window_start[0] == 300
     np.testing.assert_allclose(solution.weights, solve(samples[300:900], window=window, **FIXED).weights, atol=1e-4)
+
+
+def test_raw_samples_are_not_used_once_the_count_has_started_again(tmp_path, samples):
+    store(tmp_path, (NAMES, samples, 0, 0), raw=True)
+    store(tmp_path, (tuple("stuvwxyz"), samples[:300], 5000, 0), raw=True)
+    with pytest.raises(SettingError, match="Give a multiple"):
+        solve(tmp_path, window=UNIT + 1, **FIXED)

@@ -24,13 +24,15 @@ _FEW_WINDOWS = 24
 
 
 def history_timeline(history: History, period: Period, window: int | None) -> Timeline:
-    numbers, spans = [], []
+    numbers, spans, end, rewound = [], [], 0, False
     shared = functools.cache(lambda names: names)  # A copy of the names for each of a million spans would not fit.
     with progress("Reading", history.count()) as advance:
         for done, (number, span) in enumerate(history.numbered_spans()):
             if span.time in period and span.samples:
                 numbers.append(number)
                 spans.append(msgspec.structs.replace(span, channels=shared(span.channels)))
+            # After a lost store the count may start again, and raw samples cannot be matched by their numbers.
+            rewound, end = rewound or span.first_sample < end, span.end_sample
             advance(done)
     if not spans:
         raise EdgewiseError(f"There are no snapshots to solve. {period.advice}")
@@ -39,13 +41,16 @@ def history_timeline(history: History, period: Period, window: int | None) -> Ti
     summed.unit = int(history.status.details.get("window", summed.unit))
     if window is None:
         total = sum(span.samples for span in spans)
-        if total < _FEW_WINDOWS * summed.unit and len((raw := _raw_timeline(history, summed)).samples) == total:
+        if (
+            not rewound
+            and total < _FEW_WINDOWS * summed.unit
+            and len((raw := _raw_timeline(history, summed)).samples) == total
+        ):
             return raw
         return summed
     if window % summed.unit == 0:
         return summed
-    raw = _raw_timeline(history, summed)
-    if not raw.pieces:
+    if rewound or not (raw := _raw_timeline(history, summed)).pieces:
         near = max(round(window / summed.unit), 1) * summed.unit
         raise SettingError(
             f"The device's window is {summed.unit} samples, and there are no raw samples here to make one of {window}. "
