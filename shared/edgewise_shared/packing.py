@@ -21,8 +21,10 @@ class DamagedRecord(EdgewiseError):
 
 def pack(value: object, *, numeric: bool = False) -> bytes:
     """`numeric` skips the search for repeated text, which is slow and finds nothing in measured numbers."""
-    compressor = zlib.compressobj(strategy=zlib.Z_RLE if numeric else zlib.Z_DEFAULT_STRATEGY)
-    return compressor.compress(msgspec.msgpack.encode(value, enc_hook=_from_numpy)) + compressor.flush()
+    plain = msgspec.msgpack.encode(value, enc_hook=_from_numpy)
+    tables = 4 if len(plain) < 1024 else zlib.DEF_MEM_LEVEL  # Clearing large ones would take longer than the work.
+    compressor = zlib.compressobj(memLevel=tables, strategy=zlib.Z_RLE if numeric else zlib.Z_DEFAULT_STRATEGY)
+    return compressor.compress(plain) + compressor.flush()
 
 
 def unpack(packed: bytes, kind: type[Value]) -> Value:

@@ -45,15 +45,19 @@ class WindowSums(msgspec.Struct, frozen=True):
     def of(cls, samples: Floats) -> "WindowSums":
         """Sum up samples x channels, where NaN marks a missing value. There may be no samples."""
         valid = np.abs(samples) <= LARGEST_VALUE
-        present = valid.sum(0)
+        partial = np.zeros((3, samples.shape[1], 0))
         # Counting from one of the channel's own values makes a constant channel's scatter exactly zero.
-        origin = np.where(present > 0, np.max(samples, 0, where=valid, initial=-LARGEST_VALUE), 0.0)
-        mean = origin + np.where(valid, samples - origin, 0.0).sum(0) / np.maximum(present, 1)
-        deviations = np.where(valid, samples - mean, 0.0)
-        columns = valid[:, _partly_missing(present, len(samples))].astype(float)
-        partial = np.zeros((3, len(mean), 0))
-        if columns.size:
-            partial = np.stack([part.T @ columns for part in (valid, deviations, deviations**2)])
+        if len(samples) and valid.all():
+            present = np.full(samples.shape[1], len(samples), np.int64)
+            mean = samples[0] + np.ones(len(samples)) @ (samples - samples[0]) / len(samples)
+            deviations = samples - mean
+        else:
+            present = valid.sum(0)
+            origin = np.where(present > 0, np.max(samples, 0, where=valid, initial=-LARGEST_VALUE), 0.0)
+            mean = origin + np.where(valid, samples - origin, 0.0).sum(0) / np.maximum(present, 1)
+            deviations = np.where(valid, samples - mean, 0.0)
+            if (columns := valid[:, _partly_missing(present, len(samples))].astype(float)).size:
+                partial = np.stack([part.T @ columns for part in (valid, deviations, deviations**2)])
         return cls(len(samples), present, mean, (deviations.T @ deviations)[_upper(len(mean))], partial)
 
     @classmethod

@@ -22,11 +22,11 @@ from edgewise_host.emulator.scenarios import scenario
 from edgewise_shared.events import Event
 from edgewise_shared.graph import Evidence, Graph, Link, Response
 from edgewise_shared.packing import pack
-from edgewise_shared.snapshot import Snapshot, Span, Status
+from edgewise_shared.snapshot import Span, Status
 from edgewise_shared.store.archive import Archive
 from edgewise_shared.store.database import Record
 from edgewise_shared.store.reader import open_store
-from edgewise_shared.store.records import pack_snapshot
+from edgewise_shared.store.records import pack_past_graph
 from edgewise_shared.window_sums import WindowSums
 
 DAY = 86_400
@@ -93,7 +93,7 @@ def _write_archive(path: Path, channels: int, window: int, pause: int, count: in
             for target, step in itertools.product(range(channels), (1, 2, 5))
         )
         graph = Graph(names, window, True, links, Evidence(*rng.exponential(3, (2, channels, channels)).astype("f4")))
-        cycle.append(pack_snapshot(Snapshot(Span(names, 0, window, START), WindowSums.of(samples), graph))[1:])
+        cycle.append((pack(WindowSums.of(samples), numeric=True), pack_past_graph(graph)))
     status = Status(channels=names, samples=count * window, device="0" * 16, name="rig", time=START + count * pause)
     with Archive(path) as archive:
         history = archive.enrol(status, graph)

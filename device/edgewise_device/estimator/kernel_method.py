@@ -5,11 +5,9 @@ the models are reviewed. All of it is timed by the sample count alone, so neithe
 the result.
 """
 
-import functools
 from typing import Any
 
 import numpy as np
-import threadpoolctl
 from numpy.typing import NDArray
 
 from edgewise_device.estimator.conditioning import PATIENCE, condition
@@ -23,7 +21,7 @@ from edgewise_device.estimator.settings import DEFAULT_MEMORY, EstimatorSettings
 from edgewise_device.estimator.stream import Stream
 from edgewise_device.estimator.sums import CHUNK
 from edgewise_device.estimator.thresholds import Thresholds, thresholds
-from edgewise_device.estimator.workers import Workers
+from edgewise_device.estimator.workers import Workers, single_threaded_blas
 from edgewise_device.monitoring.monitor import ChannelMonitor
 from edgewise_shared.arrays import Flags, Floats
 from edgewise_shared.events import Event, EventType
@@ -61,32 +59,27 @@ class KernelMethod:
     def graph(self) -> Graph:
         informed = np.count_nonzero(self._nodes.state["count"] >= READY_SAMPLES / 3)
         ready = bool(self._stream.now["filled"] >= READY_SAMPLES and informed > 1)
-        with _blas().limit(limits=1):
+        with single_threaded_blas():
             return describe(self._channels, self._stream, self._nodes, ready)
 
     def update(self, samples: Floats) -> None:
         now, raw, taken = self._stream.now, self._stream.history.raw, 0
-        limiter = None
-        try:
-            while taken < len(samples):
-                origin, filled, conditioned = now.item()[:3]
-                tick = CHUNK if filled >= FRESH_STARTS[-1] else CHUNK // 2
-                count = min(len(samples) - taken, tick - filled % tick)
-                raw[:, filled - origin : filled - origin + count] = samples[taken : taken + count].T
-                taken, filled = taken + count, filled + count
-                now["filled"] = filled
-                if filled - conditioned < STEP:
-                    continue
-                self._stream.write_ages()
-                now["conditioned"] = filled - filled % STEP
-                if filled > FRESH_STARTS[0]:
-                    self._predict(conditioned - origin, filled - filled % STEP - origin, origin)
-                if filled % tick == 0 and filled >= FRESH_STARTS[0]:
-                    limiter = limiter or _blas().limit(limits=1)
+        while taken < len(samples):
+            origin, filled, conditioned = now.item()[:3]
+            tick = CHUNK if filled >= FRESH_STARTS[-1] else CHUNK // 2
+            count = min(len(samples) - taken, tick - filled % tick)
+            raw[:, filled - origin : filled - origin + count] = samples[taken : taken + count].T
+            taken, filled = taken + count, filled + count
+            now["filled"] = filled
+            if filled - conditioned < STEP:
+                continue
+            self._stream.write_ages()
+            now["conditioned"] = filled - filled % STEP
+            if filled > FRESH_STARTS[0]:
+                self._predict(conditioned - origin, filled - filled % STEP - origin, origin)
+            if filled % tick == 0 and filled >= FRESH_STARTS[0]:
+                with single_threaded_blas():
                     self._tick(filled, origin)
-        finally:
-            if limiter:
-                limiter.restore_original_limits()
 
     def _predict(self, begin: int, end: int, origin: int) -> None:
         stream, count = self._stream, len(self._channels)
@@ -135,9 +128,3 @@ class KernelMethod:
             event_type, detail = _NEWS[what]
             names = self._channels[source], self._channels[target]
             self.events.append(Event(now, event_type, *names, detail=detail, directed=kind != INSTANT))
-
-
-@functools.cache
-def _blas() -> Any:
-    """The products here are small, so BLAS's own threads would only spin."""
-    return threadpoolctl.ThreadpoolController().select(user_api="blas")

@@ -1,8 +1,12 @@
 """Threads for work on many nodes. The kernels release the GIL."""
 
-from collections.abc import Callable, Iterable
+import contextlib
+import functools
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from typing import Any, TypeVar
+
+import threadpoolctl
 
 Result = TypeVar("Result")
 NODES_PER_THREAD = 8  # With fewer, handing the work over costs more than it saves.
@@ -20,3 +24,21 @@ class Workers:
 
     def by_node(self, work: Callable[[int], Result], nodes: Iterable[int]) -> list[Result]:
         return list(self._map(work, nodes))
+
+
+@contextlib.contextmanager
+def single_threaded_blas() -> Iterator[None]:
+    """The products here are small, so BLAS's own threads would only spin. `threadpool_limits` takes too long."""
+    threaded = [(library, threads) for library in _blas_libraries() if (threads := library.get_num_threads()) > 1]
+    for library, _ in threaded:
+        library.set_num_threads(1)
+    try:
+        yield
+    finally:
+        for library, threads in threaded:
+            library.set_num_threads(threads)
+
+
+@functools.cache
+def _blas_libraries() -> list[Any]:
+    return list(threadpoolctl.ThreadpoolController().select(user_api="blas").lib_controllers)

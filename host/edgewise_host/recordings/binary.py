@@ -146,7 +146,7 @@ def edf_table(file: BinaryIO, recording: Recording, options: RecordingOptions) -
 
     with _parsing(recording):
         edf = opened()
-        names = tuple(options.named(column_names([signal.label for signal in edf.signals], len(edf.signals))))
+        names = options.named(column_names([signal.label for signal in edf.signals], len(edf.signals)))
         counts = [signal.samples_per_data_record for signal in edf.signals]
         seconds, records = edf.data_record_duration, edf.num_data_records
         if edf.reserved.endswith("+D") and not edf.is_continuous:

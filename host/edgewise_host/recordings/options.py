@@ -1,7 +1,6 @@
 """What a user can say about a recording, the same for every command that reads one."""
 
 import dataclasses
-from collections.abc import Sequence
 
 import click
 
@@ -28,7 +27,7 @@ class RecordingOptions:
     use_time: bool = True
     """Whether times and counters set the order of a table's rows, and its gaps."""
 
-    def named(self, found: Sequence[str]) -> Sequence[str]:
+    def named(self, found: tuple[str, ...]) -> tuple[str, ...]:
         """The names that `pick` and `drop` refer to."""
         return self.names if len(self.names) == len(found) else found
 

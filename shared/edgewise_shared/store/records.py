@@ -7,17 +7,15 @@ from numpy.typing import NDArray
 from edgewise_shared.arrays import Flags, Floats, Singles
 from edgewise_shared.graph import Evidence, Graph
 from edgewise_shared.packing import pack, unpack
-from edgewise_shared.snapshot import RawSamples, Snapshot
+from edgewise_shared.snapshot import RawSamples
 
 _POWERS_OF_TEN = np.array([10**decimals for decimals in range(10)], np.float64)
 _TRIAL_ROWS = 32
 
 
-def pack_snapshot(snapshot: Snapshot) -> tuple[bytes, ...]:
+def pack_past_graph(graph: Graph) -> bytes:
     """A past graph keeps its evidence to 0.4% and drops the links' shapes. The latest graph is stored apart, whole."""
-    exact = snapshot.graph.evidence
-    past = without_shapes(snapshot.graph, Evidence(_coarse(exact.lagged), _coarse(exact.instant)))
-    return pack(snapshot.span), pack(snapshot.sums, numeric=True), pack(past)
+    return pack(without_shapes(graph, Evidence(_coarse(graph.evidence.lagged), _coarse(graph.evidence.instant))))
 
 
 def without_shapes(graph: Graph, evidence: Evidence) -> Graph:

@@ -18,7 +18,7 @@ from edgewise_shared.snapshot import RawSamples, Snapshot, Status
 from edgewise_shared.store.budget import DEFAULT_BUDGET_BYTES, DiskBudget
 from edgewise_shared.store.database import PARTS, RECORDS_PER_START, DamagedStore, Database, Record, StoreError, Stream
 from edgewise_shared.store.folder import CHECK_WANTED, COMMIT_WANTED, STORE, read_identity, write_identity
-from edgewise_shared.store.records import pack_raw, pack_snapshot
+from edgewise_shared.store.records import pack_past_graph, pack_raw
 
 COMMIT_SECONDS = 30.0
 WANTED_COMMIT_SECONDS = 0.25
@@ -47,6 +47,7 @@ class StoreWriter:
         self._raw: list[RawSamples] = []
         self._raw_bytes = 0
         self._graph: Graph | None = None
+        self._packed: tuple[Graph, bytes] | None = None
         self._attempted = time.monotonic()
         self._failed = False
         self.status = Status()
@@ -90,7 +91,9 @@ class StoreWriter:
         self._budget.shrink_file()
 
     def add_snapshot(self, snapshot: Snapshot) -> None:
-        self._hold("snapshots", pack_snapshot(snapshot))
+        if self._packed is None or self._packed[0] is not snapshot.graph:  # A busy service repeats its graph.
+            self._packed = snapshot.graph, pack_past_graph(snapshot.graph)
+        self._hold("snapshots", (pack(snapshot.span), pack(snapshot.sums, numeric=True), self._packed[1]))
         self._graph = snapshot.graph
 
     def add_events(self, events: Iterable[Event]) -> None:
