@@ -22,6 +22,7 @@ from edgewise_shared.text import printable
 log = logging.getLogger("edgewise.sensor")
 
 _FIRST_RETRY, _LAST_RETRY = 0.1, 2.0
+_FLOOD_BYTES, _FLOOD_READS, _FLOOD_SECONDS = 2048, 32, 0.002
 _WAKE_SECONDS = 0.5
 _QUIET_START_SECONDS = 0.1
 _PAUSE_SECONDS, _NUDGE_SECONDS = 2.0, 4.0
@@ -124,7 +125,7 @@ class SensorReader:
             quiet = time.monotonic() - since
             if data:
                 since += quiet
-                self._hear(data)
+                self._hear(_topped_up(data, port))
                 if len(data) < quiet * _GATHER_BELOW_BYTES_PER_SECOND:  # Fewer, larger reads cost less.
                     time.sleep(_GATHER_SECONDS)
                 continue
@@ -188,3 +189,12 @@ class SensorReader:
         if self._memory:
             with contextlib.suppress(OSError), replacing(self._memory) as file:  # A full disk must not stop samples.
                 file.write(msgspec.json.encode(_Memory(1, known)))
+
+
+def _topped_up(data: bytes, port: Port) -> bytes:
+    """A terminal hands over about 4 KB a read. In a flood, decoding each alone would cost more than the bytes in it."""
+    parts = [data]
+    with contextlib.suppress(PortError):  # The next read meets it again, once these bytes are safe.
+        while len(parts[-1]) >= _FLOOD_BYTES and len(parts) < _FLOOD_READS:
+            parts.append(port.read(_FLOOD_SECONDS))
+    return b"".join(parts)
