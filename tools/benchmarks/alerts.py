@@ -108,4 +108,4 @@ def measure():
     yield Row("The ideal CUSUM on doubled variance", f"{ideal_share(100):.0%} in time")
     figures = for_both(lambda memory: spread(loss_delays(memory), 600))
     yield Row("Delay, 10th/50th/90th percentile: loss of a weak link", figures, "600 samples")
-    yield Row("Channel alerts, CPU time for a sample and channel", cost(), "under 50 ns")
+    yield Row("Channel alerts, CPU time for a sample and channel", cost())
