@@ -125,19 +125,19 @@ def test_channels_that_the_estimator_refuses_do_not_end_a_running_service(servic
 
 
 def test_under_overload_every_sample_is_processed_or_counted_as_lost(service):
-    text = lines(stream(1000))
+    samples = stream(100_500).round(5)
     service.start(config="[service]\nqueue_mb = 1")
     (stall := service.folder / "stall").touch()
-    for _ in range(100):
-        service.sensor.write(text)
-    service.sensor.drain()
+    service.send(samples[:100_000])
     stall.unlink()
     service.until(lambda: (status := service.status()).samples + status.lost_samples == 100_000)
     kept = service.status().samples
-    assert kept * 4 * 8 < 1.3e6, "more than the queue and one batch were held"
+    assert kept * 4 * 8 < 2.4e6, "more than the queue, a batch and the piece being read were held"
     assert service.latest().graph.samples == kept
-    service.send(stream(500))
+    service.send(samples[100_000:])
     assert "faster than the estimator" in service.reaches(kept + 500).problems[0]
     service.stop()
-    assert gaps(service) == [kept]
+    place = {tuple(row): index for index, row in enumerate(samples.tolist())}
+    places = [place[tuple(row)] for raw in service.stored("raw") for row in raw.samples.tolist()]
+    assert gaps(service) == (np.flatnonzero(np.diff(places) != 1) + 1).tolist() != []
     assert service.status().lost_samples == 100_000 - kept
