@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from support.services import lines, stream
+from support.services import stream
 
 NAMES = ("pump", "flow", "level", "valve")
 
