@@ -90,7 +90,7 @@ def learn(timeline: Timeline, settings: SolverSettings, densest: float = 20) -> 
             f"the nearest is {degree:.2g}. Ask for that, or leave out --degree{' or --gamma' * bool(settings.gamma)}."
         )
     with progress("Finding changes"):
-        floor = noise_floor(problem, trial.steady(), threads)
+        floor = max(noise_floor(problem, steady, threads) for steady in trial.steady())
         changes = find_changes(distances, optimum.weights, floor, timeline.channels, gauge.windows.first_sample)
     windows, clock = gauge.windows, timeline.clock
     timed = clock.size and (np.diff(clock[0]) > 0).all()

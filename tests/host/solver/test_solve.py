@@ -88,6 +88,13 @@ def test_steady_or_unrelated_channels_show_no_changes(penalty, degree, gamma):
     assert solve(samples, penalty=penalty, gamma=gamma).changes == ()
 
 
+@pytest.mark.parametrize(("channels", "length"), [(8, 50), (20, 100), (4, 500)])
+def test_a_small_steady_recording_seldom_shows_a_change(channels, length):
+    graphs = (switching_graphs(channels, 1, seed=seed, regimes=1, degree=2) for seed in range(200, 260))
+    solutions = [solve(smooth_signals(graph, length, seed=seed)) for seed, graph in enumerate(graphs)]
+    assert sum(bool(solution.changes) for solution in solutions) <= 6
+
+
 @pytest.mark.parametrize("prior", ["log-degree", "fixed-total"])
 def test_without_scaling_one_common_unit_does_not_matter_within_reason(samples, prior):
     plain = solve(samples, scaling=False, prior=prior).weights
