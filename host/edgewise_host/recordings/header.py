@@ -16,6 +16,7 @@ from edgewise_host.recordings.recording import Recording
 _IDENTITY = re.compile(
     r"(sensor|node|device|station|channel|site|tag|variable|host|mote)( (id|name|no))?|id|name|topic"
 )
+_NAME_LIKE_COMMENT = re.compile(r"#|%([A-Z][A-Z\d]\b.*|[A-Z]{2}\d)?")  # As in %RH, %O2 and %CO2.
 
 
 class Header(NamedTuple):
@@ -81,7 +82,8 @@ def refuse_interleaved(layout: Layout, header: Header, recording: Recording, opt
 
 def _cells(line: str, layout: Layout, needed: int) -> Row:
     cells = split(line, layout.separator)
-    if (comment := COMMENT.match(line)) and (cells[0] != "#" or layout.separator == " "):  # "#" alone is a name.
+    is_name = _NAME_LIKE_COMMENT.fullmatch(cells[0] if cells else "") and (cells[0][1:] or layout.separator != " ")
+    if (comment := COMMENT.match(line)) and not is_name:
         line = line[comment.end() :]
         cells = split(line, layout.separator)
     if len(cells) == 1:  # A sketch may print its names with another separator than its values.

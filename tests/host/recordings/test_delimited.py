@@ -102,6 +102,16 @@ def test_every_way_of_saving_gives_the_same_samples(tmp_path, form):
 
 
 @pytest.mark.parametrize(
+    ("written", "name"),
+    [("%RH", "%RH"), ("%CO2", "%CO2"), ("%O2 dry", "%O2 dry"), ("%", "%"), ("% pump", "pump"), ("%pump", "pump")],
+)
+def test_a_percent_sign_is_part_of_a_unit_or_else_starts_a_comment(tmp_path, written, name):
+    recording = read(tmp_path / "table", CLEAN.replace("pump", written))
+    assert recording.channels == (name, *NAMES[1:])
+    assert_array_equal(recording.values, VALUES)
+
+
+@pytest.mark.parametrize(
     "word", ["", "nan", "NAN", '"NAN"', "-inf", "ovf", "-", "#N/A", "#DIV/0!", "n/a", "1e999", "OFFLINE"]
 )
 def test_a_cell_with_no_value_costs_only_that_value(tmp_path, word):
