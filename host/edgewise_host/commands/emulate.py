@@ -54,7 +54,12 @@ _LISTS = {"Scenarios": choices.SCENARIOS, "Forms": choices.FORMS, "Faults": choi
 )
 @click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True, help="Picks the graph and noise.")
 @click.option("--rate", default=100.0, show_default=True, help="Samples a second; 0 is as fast as they are read.")
-@click.option("--form", type=click.Choice(list(choices.FORMS)), default="csv", metavar="FORM", help="See below.")
+@click.option(
+    "--form",
+    type=click.Choice(list(choices.FORMS)),
+    metavar="FORM",
+    help="See below.  [default: csv; tabs for a .tsv file]",
+)
 @click.option("--line-end", type=click.Choice(list(choices.LINE_ENDS)), default="lf", help="What ends a line.")
 @click.option("--header/--no-header", default=True, help="Name the columns at each boot.")
 @click.option("--clock", type=click.Choice(choices.CLOCKS), help="Put a time or counter column first.")
@@ -101,6 +106,7 @@ def command(
         raise SettingError("--out and --truth name the same file. Choose another name for one.")
     if out and not replay:
         settings["samples"] = settings["samples"] or _FILE_SAMPLES
+    settings["form"] = settings["form"] or ("tabs" if out and out.suffix.lower() == ".tsv" else "csv")
     chosen = choices.EmulatorSettings(**settings)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the port's symlink is removed.
 

@@ -113,6 +113,8 @@ def test_a_file_its_truth_and_its_replay(tmp_path):
     assert text.splitlines()[0] == ",".join(truth["channels"])
     assert {link.get("phase") for link in truth["links"]} == {None, 0, 1}
     assert edgewise("emulate", "--replay", "-", "--out", "-", input=text).stdout == text
+    edgewise("emulate", "--replay", "a.csv", "--out", "a.tsv", cwd=tmp_path)
+    assert (tmp_path / "a.tsv").read_text() == text.replace(",", "\t")
 
 
 @pytest.mark.parametrize(
