@@ -193,7 +193,8 @@ def test_a_data_frame_gives_names_and_outages(samples):
         (np.ones((100, 3), complex), "real numbers"),
         ([["a", "b"]], "real numbers"),
         ([[1, 2], [3]], "real numbers"),
-        (np.ones((10, 5001)), "2 to 5,000 channels"),
+        (np.ones((10, 5001, 2)), "2 to 5,000 channels"),
+        (np.ones((8, 2000)), "transpose it"),
     ],
 )
 def test_unusable_data_are_refused_with_the_cause(data, cause):

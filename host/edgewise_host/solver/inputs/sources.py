@@ -46,8 +46,16 @@ def sample_timeline(data: Any, channels: Sequence[str] | None, recording: Record
     """From the path of a recording, a DataFrame or an array."""
     if isinstance(data, str | os.PathLike):
         timeline = _read(os.fspath(data), recording)
+    elif hasattr(data, "select_dtypes"):
+        timeline = _from_frame(data)
     else:
-        timeline = _from_frame(data) if hasattr(data, "select_dtypes") else _from_array(data)
+        timeline = _from_array(data)
+        rows, columns = timeline.samples.shape
+        if channels is None and timeline.coordinates == 1 and columns > rows:
+            raise SettingError(
+                f"The array has more columns ({columns:,}) than rows ({rows:,}). If its rows are channels, "
+                "transpose it; if not, name its columns with `channels`."
+            )
     if channels is not None:
         if len(channels) != len(timeline.channels):
             raise SettingError(f"There are {len(timeline.channels)} channels but {len(channels)} names. Give one each.")
