@@ -52,7 +52,7 @@ def signals(penalty: str, nodes: int, windows: int) -> np.ndarray:
 
 
 def posed(samples: np.ndarray, penalty: str, like: Problem | None = None) -> Problem:
-    timeline = sample_timeline(samples, None, None)
+    timeline = sample_timeline(samples, WINDOW, None, None)
     distances = Gauge(timeline, timeline.cut(WINDOW)[0], scaling=True).measure_all(all_pairs(samples.shape[1]))
     chosen = like or solve(samples, window=WINDOW, penalty=penalty, degree=5).settings
     return Problem(distances, "log-degree", penalty, chosen.alpha, chosen.beta, chosen.gamma)

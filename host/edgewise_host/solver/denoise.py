@@ -53,7 +53,7 @@ def denoise(
     if strength is not None and not 0 <= strength < math.inf:
         raise SettingError(f"strength cannot be {strength}. Give 0 or a positive number, or leave it out.")
     chosen = SolverSettings.given(**settings)
-    read = sample_timeline(data, channels, recording)
+    read = sample_timeline(data, chosen.window, channels, recording)
     timeline = as_points(read, coordinates)
     solution, gauge = learn(timeline, chosen, _DENSEST)
     filters = GraphFilters(timeline.samples, gauge, solution)

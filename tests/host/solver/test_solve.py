@@ -165,6 +165,13 @@ def test_nearest_neighbours_keep_the_graph_of_a_chain():
     np.testing.assert_allclose(near.adjacency(5), every.adjacency(5), atol=0.02)
 
 
+def test_an_array_wider_than_long_is_taken_with_a_window_that_fits():
+    wide = np.random.default_rng(0).normal(size=(40, 60))
+    assert solve(wide, window=20).weights.shape == (2, 60 * 59 // 2)
+    with pytest.raises(EdgewiseError, match="transpose it"):
+        solve(wide, window=50)
+
+
 def test_a_point_counts_all_its_coordinates(samples):
     points = samples.reshape(-1, 2, 10).transpose(0, 2, 1)
     as_points = solve(points, **FIXED | {"window": WINDOW // 2}, scaling=False)

@@ -39,10 +39,12 @@ def open_timeline(
     elif device is not None or period != ALWAYS:
         raise SettingError("--device, --since and --until apply only to an archive. Leave them out.")
     else:
-        yield sample_timeline(data, channels, recording)
+        yield sample_timeline(data, window, channels, recording)
 
 
-def sample_timeline(data: Any, channels: Sequence[str] | None, recording: RecordingOptions | None) -> SampleTimeline:
+def sample_timeline(
+    data: Any, window: int | None, channels: Sequence[str] | None, recording: RecordingOptions | None
+) -> SampleTimeline:
     """From the path of a recording, a DataFrame or an array."""
     if isinstance(data, str | os.PathLike):
         timeline = _read(os.fspath(data), recording)
@@ -51,10 +53,10 @@ def sample_timeline(data: Any, channels: Sequence[str] | None, recording: Record
     else:
         timeline = _from_array(data)
         rows, columns = timeline.samples.shape
-        if channels is None and timeline.coordinates == 1 and columns > rows:
+        if columns > rows and timeline.coordinates == 1 and channels is None and (window or math.inf) > rows:
             raise SettingError(
                 f"The array has more columns ({columns:,}) than rows ({rows:,}). If its rows are channels, "
-                "transpose it; if not, name its columns with `channels`."
+                "transpose it; if not, give `channels`, or a `window` that fits in its rows."
             )
     if channels is not None:
         if len(channels) != len(timeline.channels):
