@@ -13,6 +13,7 @@ ECHO = 0.1
 each step does is taken for one."""
 REVERSE_ECHO = 0.25  # The same for a link against a stronger one, times ECHO. It is low, to spare control loops.
 LOUDEST_ECHO = 0.4  # As a gain: a third of the error variance.
+KNOWN_ECHO = 1.5  # One that has long been an echo needs this much ECHO on top, or chance would bring it back.
 MARKED_CHANGE = math.log(1.7)
 
 
@@ -31,7 +32,11 @@ def decide(nodes: Nodes, limits: Thresholds, held: Flags, usable: Flags, drift: 
                     continue
                 was = pair["linked"]
                 linked = pair["score"] >= (limits.vanish if was else limits.appear)
-                linked = linked and not _is_echo(nodes, kind, source, target, ECHO * (limits.grip if was else 1.0))
+                share = ECHO * (limits.grip if was else 1 + KNOWN_ECHO * pair["echoing"])
+                echo = linked and _is_echo(nodes, kind, source, target, share)
+                if drift < 1:
+                    pair["echoing"] += drift * (echo - pair["echoing"])
+                linked = linked and not echo
                 pair["linked"] = (
                     (linked or (was and held[target])) and pair["gain"] > 0 and usable[source] and usable[target]
                 )

@@ -56,6 +56,7 @@ SLOT = np.dtype([("source", np.int64), ("kind", np.int64), ("columns", np.int64)
 """The charge is what a source's score owes to its terms having been picked from many."""
 PAIR = np.dtype(
     [(name, np.float32) for name in ("score", "evidence", "gain", "strength", "screen", "doubt", "usual_strength")]
+    + [("echoing", np.float32)]  # the share of recent time for which it was taken for an echo
     + [("doubt_since", np.int64), ("silent", np.bool_), ("linked", np.bool_), ("active", np.bool_)],
     align=True,
 )

@@ -6,6 +6,7 @@ import pytest
 from benchmarks._systems import SYSTEMS, found_links, lazy, past
 from benchmarks.accuracy import COUPLINGS, delay
 from edgewise_device import OnlineEstimator
+from support.disturbances import steady
 
 
 def link_events(samples, after, **settings):
@@ -31,6 +32,10 @@ def test_a_change_shows_within_1500_samples(name, appears):
 @pytest.mark.parametrize("name", ["curves", "gates", "both kinds"])
 def test_a_steady_system_does_not_flicker(name, memory):
     assert link_events(SYSTEMS[name](np.random.default_rng(0), 50_000)[0], 3000, memory=memory) == []
+
+
+def test_an_indirect_link_near_the_bar_does_not_flicker():
+    assert link_events(steady("lorenz96", 60_000, seed=3), 5000) == []
 
 
 def test_switches_that_seldom_move_are_not_linked_by_chance():
