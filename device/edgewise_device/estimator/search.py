@@ -84,16 +84,20 @@ class Search:
         if changed - {Shape.OWN, Shape.SLOW}:
             state["fruitless"] = 0
         kept = np.concatenate([np.arange(starts[index], starts[index + 1]) for index in chosen])
+        counts = {name: state[name] for name in ("count", "count_squares", "moves")}
+        scatter = {link: row.copy() for link, row in _scatter_by_link(nodes, node).items()}
         install(nodes, node, [terms[index] for index in chosen])
         sums = nodes.sums[node, : len(kept), : len(kept)] = sums[np.ix_(kept, kept)]
         refit(nodes, node, self._most_samples)
         self.relearn(node)
         state["credit"] -= (self.end - begin) * (len(kept) ** 2 / 2 + nodes.screen[node].size / 2)
         if remembers_more:
-            share = sums[1, 1] / (nodes.sums[node, 1, 1] + 1e-300)
             nodes.sums[node, : len(kept), : len(kept)] = sums
-            for name in ("count", "count_squares", "moves"):
-                state[name] *= share
+            for name, count in counts.items():
+                state[name] = count
+            # A coincidence from before the history is still in the sums, so what discounts it has to stay too.
+            for link, row in _scatter_by_link(nodes, node).items():
+                row += scatter.get(link, 0)
             refit(nodes, node, self._most_samples)
         screen_scores(nodes, node)
         return chosen[-1] >= len(present) and bool(changed - {Shape.SLOW})
@@ -103,6 +107,11 @@ class Search:
         return dict.fromkeys(
             linked, 0 if held_nodes(self._nodes, self._stream.forgetting)[node] else self.limits.vanish
         )
+
+
+def _scatter_by_link(nodes: Nodes, node: int) -> dict[tuple[int, int], Floats]:
+    slots = nodes.slots[node, : nodes.state[node]["slots"]].tolist()
+    return {(source, kind): nodes.scatter[node, slot] for slot, (source, kind, *_) in enumerate(slots)}
 
 
 def _symmetric(lower: Floats) -> Floats:

@@ -38,6 +38,11 @@ def test_an_indirect_link_near_the_bar_does_not_flicker():
     assert link_events(steady("lorenz96", 60_000, seed=3), 5000) == []
 
 
+def test_a_coincidence_older_than_the_history_stays_discounted():
+    samples = steady("on/off", 105_000, seed=107)[:42_000]
+    assert link_events(samples, 5000, memory=0) == []
+
+
 def test_switches_that_seldom_move_are_not_linked_by_chance():
     states = np.cumsum(np.random.default_rng(0).random((100_000, 8)) < 1 / np.geomspace(50, 500, 8), axis=0) % 2
     assert link_events(states, 3000) == []
