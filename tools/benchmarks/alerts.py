@@ -1,7 +1,7 @@
 """False events, delays and cost of the alerts, on 8 channels with default settings.
 
 Each figure is given for the device's memory, and then for no forgetting, as `infer` runs. False events are
-those of any type from sample 5000 on, over 200,000 samples of each steady system (or `RUNS` x 100,000).
+those of any type from sample 5000 on, over 20 seeds of each steady system, 100,000 samples each.
 A delay runs from the change to the first event about it: 400 channels whose noise doubles in variance, and 100 losses
 of a link that explained about 7% of its target's variance. A channel event is handed over up to 15 samples after the
 one that it names.
@@ -19,6 +19,7 @@ import numpy as np
 from scipy import optimize, stats
 
 from benchmarks import Row
+from edgewise_device import OnlineEstimator
 from edgewise_device.estimator.settings import DEFAULT_MEMORY
 from edgewise_device.monitoring.monitor import ChannelMonitor
 
@@ -27,14 +28,22 @@ from support.disturbances import CHANNELS, STEADY, events_of, losing_a_weak_link
 
 SETTLED = 5000
 PERIOD = 100_000
-RUNS = {"linear": 6, "lorenz96": 1}
+SEEDS = range(100, 120)
 
 
 def false_events(kind, memory):
-    seeds = range(100, 100 + RUNS.get(kind, 2))
-    runs = (events_of(steady(kind, SETTLED + PERIOD, seed), memory=memory) for seed in seeds)
+    runs = (events_of(steady(kind, SETTLED + PERIOD, seed), memory=memory) for seed in SEEDS)
     links = [event.channel is None for events in runs for event in events if event.sample > SETTLED]
-    return f"{links.count(False) / len(seeds):.1f} + {links.count(True) / len(seeds):.1f}"
+    return f"{links.count(False) / len(SEEDS):.1f} + {links.count(True) / len(SEEDS):.1f}"
+
+
+def linked_switches(length, memory):
+    def links(seed):
+        estimator = OnlineEstimator(CHANNELS, memory=memory)
+        estimator.update(steady("on/off", length, seed))
+        return estimator.graph().links
+
+    return f"{np.mean([bool(links(seed)) for seed in range(100, 150)]):.0%}"
 
 
 def first_after(change, events):
@@ -102,6 +111,8 @@ def measure():
     for kind in STEADY:
         figures = for_both(lambda memory, kind=kind: false_events(kind, memory))
         yield Row(f"False channel + link events in 100,000 samples: {kind}", figures, "at most 1")
+    figures = for_both(lambda memory: linked_switches(10_000, memory))
+    yield Row("Graphs of unrelated on/off channels with a link, 10,000 samples, 50 runs", figures, "5%")
     for name in ("linear", "interacting"):
         figures = for_both(lambda memory, name=name: spread(doubling_delays(name, memory), 100))
         yield Row(f"Delay, 10th/50th/90th percentile: doubled noise variance, {name}", figures, "100 samples")
