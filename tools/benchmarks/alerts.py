@@ -19,7 +19,7 @@ import numpy as np
 from scipy import optimize, stats
 
 from benchmarks import Row
-from edgewise_device import OnlineEstimator
+from benchmarks._systems import found_links
 from edgewise_device.estimator.settings import DEFAULT_MEMORY
 from edgewise_device.monitoring.monitor import ChannelMonitor
 
@@ -38,12 +38,8 @@ def false_events(kind, memory):
 
 
 def linked_switches(length, memory):
-    def links(seed):
-        estimator = OnlineEstimator(CHANNELS, memory=memory)
-        estimator.update(steady("on/off", length, seed))
-        return estimator.graph().links
-
-    return f"{np.mean([bool(links(seed)) for seed in range(100, 150)]):.0%}"
+    streams = (steady("on/off", length, seed) for seed in range(100, 150))
+    return f"{np.mean([bool(found_links(samples, memory=memory)) for samples in streams]):.0%}"
 
 
 def first_after(change, events):
