@@ -16,7 +16,7 @@ from edgewise_host.recordings.recording import Recording
 _IDENTITY = re.compile(
     r"(sensor|node|device|station|channel|site|tag|variable|host|mote)( (id|name|no))?|id|name|topic"
 )
-_NAME_LIKE_COMMENT = re.compile(r"#|%([A-Z][A-Z\d]\b.*|[A-Z]{2}\d)?")  # As in %RH, %O2 and %CO2.
+_PERCENT_UNIT = re.compile(r"%([A-Z][A-Z\d]\b.*|[A-Z]{2}\d)")  # As in %RH, %O2 and %CO2.
 
 
 class Header(NamedTuple):
@@ -82,8 +82,7 @@ def refuse_interleaved(layout: Layout, header: Header, recording: Recording, opt
 
 def _cells(line: str, layout: Layout, needed: int) -> Row:
     cells = split(line, layout.separator)
-    is_name = _NAME_LIKE_COMMENT.fullmatch(cells[0] if cells else "") and (cells[0][1:] or layout.separator != " ")
-    if (comment := COMMENT.match(line)) and not is_name:
+    if (comment := COMMENT.match(line)) and not _is_name(cells[0], layout.separator):
         line = line[comment.end() :]
         cells = split(line, layout.separator)
     if len(cells) == 1:  # A sketch may print its names with another separator than its values.
@@ -91,6 +90,11 @@ def _cells(line: str, layout: Layout, needed: int) -> Row:
     if layout.separator == " " and len(cells) > needed:  # Names that hold single spaces.
         return re.split(r"\t\s*|\s\s+", line.strip())
     return [" ".join(cell.split()) for cell in cells]
+
+
+def _is_name(cell: str, separator: str) -> bool:
+    """Whether a first cell that starts like a comment names a column."""
+    return _PERCENT_UNIT.fullmatch(cell) is not None or (cell in ("#", "%") and separator != " ")
 
 
 def _fitted(cells: Row, layout: Layout, needed: int) -> Row | None:
