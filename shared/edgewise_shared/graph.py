@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     import networkx
 
 Kind = Literal["lagged", "instant"]
-Condition = Literal["constant", "stuck", "missing", "duplicate", "noiseless", "full"]
+Condition = Literal["constant", "stuck", "missing", "duplicate", "noiseless", "full", "total", "learning"]
 
 
 class Response(msgspec.Struct, frozen=True):
@@ -22,6 +22,14 @@ class Response(msgspec.Struct, frozen=True):
     high: float
     curves: tuple[tuple[float, ...], ...]
     """Three curves: with the target's other inputs low, typical and high. They differ where inputs interact."""
+
+
+class StepResponse(msgspec.Struct, frozen=True):
+    """How the target moves after the source steps up by one unit, in the channels' own units."""
+
+    samples: tuple[float, ...]
+    """Times since the step, in rising order."""
+    changes: tuple[float, ...]
 
 
 class Link(msgspec.Struct, frozen=True):
@@ -36,6 +44,17 @@ class Link(msgspec.Struct, frozen=True):
     strength: float
     """The root mean square of d target / d source, in standardised units."""
     response: Response | None = None
+    gain: float | None = None
+    """The target's settled change for one unit of the source, in their own units. None where it would mislead."""
+    delay_samples: float | None = None
+    """From a step in the source to the target's first move."""
+    response_samples: float | None = None
+    """From a step in the source to 63% of the target's change."""
+    character: str = ""
+    """What one number does not tell, such as "U-shaped", "depends on valve" or "keeps rising"."""
+    support: float | None = None
+    """The share of the data's stretches in which the link helps to predict samples that it was not fitted on."""
+    step_response: StepResponse | None = None
 
     @property
     def label(self) -> str:
@@ -57,6 +76,12 @@ class ChannelNote(msgspec.Struct, frozen=True):
     detail: str
 
 
+class HiddenCause(msgspec.Struct, frozen=True):
+    """Something that is not measured moves these channels together."""
+
+    channels: tuple[str, ...]
+
+
 class Graph(msgspec.Struct, frozen=True):
     """The links among `channels` after `samples` samples."""
 
@@ -69,13 +94,16 @@ class Graph(msgspec.Struct, frozen=True):
     notes: tuple[ChannelNote, ...] = ()
     cycles: tuple[float, ...] = ()
     """Periods, in samples, of rhythms that channels share (mains hum, a daily cycle) and that were set aside."""
+    hidden_causes: tuple[HiddenCause, ...] = ()
+    period_s: float | None = None
+    """Seconds from one sample to the next, where there is a clock."""
 
     def as_dict(self) -> dict[str, Any]:
         """The graph as plain lists, strings and numbers, ready for JSON."""
         plain: dict[str, Any] = msgspec.to_builtins(self, enc_hook=lambda array: array.astype(float).round(4).tolist())
         return plain
 
-    def to_networkx(self) -> "networkx.MultiDiGraph":
+    def to_networkx(self) -> networkx.MultiDiGraph:
         """One edge for each link, keyed by its kind. An undirected link gives an edge each way."""
         try:
             import networkx
