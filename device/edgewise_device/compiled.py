@@ -19,7 +19,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _FAST_MATH = {"nsz", "arcp", "contract", "reassoc"}
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile on first call. The result releases the GIL, and division by zero gives inf or NaN as in NumPy."""
     compiled = numba.njit(function, nogil=True, fastmath=_FAST_MATH, error_model="numpy", no_cfunc_wrapper=True)
     with contextlib.suppress(RuntimeError):  # No folder is writable: compile at every start.

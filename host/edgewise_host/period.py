@@ -42,7 +42,7 @@ def _seconds(_: click.Context, option: click.Parameter, text: str | None) -> flo
         if option.name == "until" and len(text) <= len("2031-05-17"):
             moment = datetime.combine(moment, datetime.max.time())
         return moment.timestamp()
-    except (ValueError, OverflowError, OSError):
+    except ValueError, OverflowError, OSError:
         raise click.BadParameter("write it as 2031-05-17 or '2031-05-17 14:00'.") from None
 
 

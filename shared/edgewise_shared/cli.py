@@ -66,7 +66,7 @@ def _insistent_interrupts() -> Iterator[None]:
     """Repeat a Ctrl-C that lands in a callback from C, as while Numba compiles. Python would print it and go on."""
     usual = sys.unraisablehook
 
-    def hook(unraisable: "sys.UnraisableHookArgs") -> None:
+    def hook(unraisable: sys.UnraisableHookArgs) -> None:
         if unraisable.exc_type is KeyboardInterrupt:
             threading.Timer(0.01, _thread.interrupt_main).start()
         else:

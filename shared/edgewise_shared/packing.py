@@ -27,7 +27,7 @@ def pack(value: object, *, numeric: bool = False) -> bytes:
     return compressor.compress(plain) + compressor.flush()
 
 
-def unpack(packed: bytes, kind: type[Value]) -> Value:
+def unpack[Value](packed: bytes, kind: type[Value]) -> Value:
     try:
         value: Value = _decoder(kind).decode(inflate(packed))  # type: ignore[arg-type, unused-ignore]
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
@@ -48,7 +48,7 @@ def inflate(packed: bytes) -> bytes:
 
 
 @functools.cache
-def _decoder(kind: type) -> "msgspec.msgpack.Decoder[Any]":
+def _decoder(kind: type) -> msgspec.msgpack.Decoder[Any]:
     return msgspec.msgpack.Decoder(kind, dec_hook=_to_array)
 
 

@@ -42,7 +42,7 @@ class WindowSums(msgspec.Struct, frozen=True):
     """3 x channels x partly missing channels: those columns of the counts, sums and squares of `PairSums`."""
 
     @classmethod
-    def of(cls, samples: Floats) -> "WindowSums":
+    def of(cls, samples: Floats) -> WindowSums:
         """Sum up samples x channels, where NaN marks a missing value. There may be no samples."""
         valid = np.abs(samples) <= LARGEST_VALUE
         partial = np.zeros((3, samples.shape[1], 0))
@@ -61,7 +61,7 @@ class WindowSums(msgspec.Struct, frozen=True):
         return cls(len(samples), present, mean, (deviations.T @ deviations)[_upper(len(mean))], partial)
 
     @classmethod
-    def merged(cls, windows: Sequence["WindowSums"]) -> "WindowSums":
+    def merged(cls, windows: Sequence[WindowSums]) -> WindowSums:
         """Join one or more windows of the same channels."""
         if len(windows) == 1:
             return windows[0]
@@ -81,7 +81,7 @@ class WindowSums(msgspec.Struct, frozen=True):
             total += window.about(mean)
         return cls(count, present, mean, total[3][upper], total[:3].compress(_partly_missing(present, count), 2))
 
-    def merge(self, other: "WindowSums") -> "WindowSums":
+    def merge(self, other: WindowSums) -> WindowSums:
         return self.merged([self, other])
 
     @property

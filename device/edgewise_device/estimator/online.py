@@ -85,7 +85,7 @@ class OnlineEstimator:
         )
 
     @classmethod
-    def load(cls, file: IO[bytes], threads: int = 1) -> "OnlineEstimator":
+    def load(cls, file: IO[bytes], threads: int = 1) -> OnlineEstimator:
         """An estimator that continues exactly where the saved one stood."""
         with open_checkpoint(file) as (header, archive):
             estimator = cls(header.channels, header.settings, threads=threads)

@@ -65,7 +65,7 @@ class EstimatorSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True,
                 "or raise budget_mb."
             )
 
-    def changed(self, **changes: Any) -> "EstimatorSettings":
+    def changed(self, **changes: Any) -> EstimatorSettings:
         """A copy with other values, checked like a settings file."""
         try:
             plain = msgspec.to_builtins(msgspec.structs.asdict(self) | changes, enc_hook=lambda value: value.item())

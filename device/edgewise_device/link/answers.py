@@ -41,7 +41,7 @@ def answer(folder: Path, query: Query) -> Reply:
         with open_store(folder) as store:
             store.run("BEGIN")
             return _records(folder, store.history(), query)
-    except (DamagedStore, DamagedRecord):
+    except DamagedStore, DamagedRecord:
         with contextlib.suppress(OSError):
             (folder / CHECK_WANTED).touch()
         return Refusal(f"The store in {folder} is damaged. Restart the service, which will set it aside.")

@@ -64,7 +64,7 @@ class Responder:
     def _answer(self, encoded: bytes) -> bytes:
         try:
             query = msgspec.msgpack.decode(encoded, type=Query)
-        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        except msgspec.DecodeError, UnicodeDecodeError, RecursionError:
             return msgspec.msgpack.encode(Refusal("The device does not know this query. Upgrade edgewise on it."))
         reply = msgspec.msgpack.encode(answer(self._folder, query))
         return reply if len(reply) <= MAX_REPLY_BYTES else msgspec.msgpack.encode(Refusal("The reply is too large."))

@@ -33,7 +33,7 @@ class _Pace(NamedTuple):
     """The longest step that is no gap."""
 
     @classmethod
-    def of(cls, steps: Floats, *, rounded: bool = False) -> "_Pace | None":
+    def of(cls, steps: Floats, *, rounded: bool = False) -> _Pace | None:
         steps = steps[steps >= 0]
         if len(steps) < 2 or not steps.any():
             return None

@@ -39,7 +39,7 @@ class Layout:
         self._columns = {label: column for column, label in enumerate(self.labels)}
         self.width = len(self.labels or lines[0].fields)
         order = [column for line in lines for column in self.columns(line) if column >= 0]
-        rounds = 1 + sum(map(int.__le__, order[1:], order))
+        rounds = 1 + sum(map(int.__le__, order[1:], order, strict=False))
         self.ordered = rounds <= 1.1 * _count_samples(lines) + 1
         """Whether the lines of a sample keep their order, so that a missing line cannot shift those after it."""
         self._always_whole = sum(len(line.fields) < self.width for line in lines) <= 1

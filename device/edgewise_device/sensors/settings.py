@@ -33,7 +33,7 @@ class SensorSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw
         }
         check_rules(self, rules)
 
-    def changed(self, **changes: Any) -> "SensorSettings":
+    def changed(self, **changes: Any) -> SensorSettings:
         """A copy with other values, checked like a settings file."""
         try:
             return msgspec.convert(msgspec.structs.asdict(self) | changes, SensorSettings)

@@ -54,7 +54,7 @@ class Stop:
                 if self.requests and (self.waited > _PATIENCE_SECONDS or not worth_it()):
                     _thread.interrupt_main()
 
-        def report_others(failure: "sys.UnraisableHookArgs") -> None:
+        def report_others(failure: sys.UnraisableHookArgs) -> None:
             """An interrupt that lands in one of LLVM's callbacks is dropped. The next one follows, so say nothing."""
             if failure.exc_type is not KeyboardInterrupt:
                 report(failure)

@@ -36,7 +36,7 @@ class Timing(NamedTuple):
     """Give up after so long without a new piece."""
 
     @classmethod
-    def serial(cls, baud: int) -> "Timing":
+    def serial(cls, baud: int) -> Timing:
         piece_seconds = 10 * _SERIAL_PIECE_BYTES / baud
         return cls(_SERIAL_PIECE_BYTES, 0.25 + 2 * piece_seconds, 10 + 10 * piece_seconds)
 

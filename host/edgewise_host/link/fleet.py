@@ -39,7 +39,7 @@ def pull_all(
     outcomes: queue.SimpleQueue[Outcome | None] = queue.SimpleQueue()
     stopping = threading.Event()
 
-    def results(device: str) -> Generator[PullResult | EdgewiseError, None, None]:
+    def results(device: str) -> Generator[PullResult | EdgewiseError]:
         def advance(done: int, total: int) -> None:
             shares[device] = done / total
             progress(sum(shares.values()) / len(shares))

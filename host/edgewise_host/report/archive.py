@@ -31,9 +31,9 @@ class _Run:
     stretch: Stretch
     boot: int
     """Which start of the service it began in. A device that loses its store counts samples from 0 again."""
-    sequences: "array[int]" = field(default_factory=lambda: array("q"))
-    ends: "array[int]" = field(default_factory=lambda: array("q"))
-    times: "array[float]" = field(default_factory=lambda: array("d"))
+    sequences: array[int] = field(default_factory=lambda: array("q"))
+    ends: array[int] = field(default_factory=lambda: array("q"))
+    times: array[float] = field(default_factory=lambda: array("d"))
     live: Moment | None = None
     """The device's latest graph, which alone has the links' shapes."""
 

@@ -46,7 +46,7 @@ class _MomentKeeper:
         self.sums = self._no_sums = WindowSums.of(np.empty((0, len(stretch.channels))))
         self.samples = 0
 
-    def observe(self, block: Block, estimator: "OnlineEstimator") -> None:
+    def observe(self, block: Block, estimator: OnlineEstimator) -> None:
         if block.gap and self.samples:
             self._stretch.add_gap(Gap(self.samples, None, block.lost))
         self.samples += len(block.samples)

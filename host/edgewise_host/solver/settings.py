@@ -41,7 +41,7 @@ class SolverSettings:
     threads: int | None = None
 
     @classmethod
-    def given(cls, **settings: Any) -> "SolverSettings":
+    def given(cls, **settings: Any) -> SolverSettings:
         known = [field.name for field in fields(cls)]
         if unknown := settings.keys() - known:
             raise SettingError(f"There is no setting named {min(unknown)}. Choose from: {', '.join(known)}.")

@@ -55,7 +55,7 @@ class OtherVersion(msgspec.Struct, frozen=True):
 
 
 Frame = Ask | Piece | OtherVersion
-_DECODER: "msgspec.msgpack.Decoder[Ask | Piece]" = msgspec.msgpack.Decoder(Ask | Piece)
+_DECODER: msgspec.msgpack.Decoder[Ask | Piece] = msgspec.msgpack.Decoder(Ask | Piece)
 
 
 def encode_frame(frame: Ask | Piece) -> bytes:
@@ -82,5 +82,5 @@ def _decode(chunk: bytes) -> Frame | None:
         if zlib.crc32(plain[:-4]).to_bytes(4, "little") != plain[-4:]:
             return None
         return _DECODER.decode(plain[1:-4]) if plain[0] == PROTOCOL_VERSION else OtherVersion(plain[0])
-    except (cobs.DecodeError, msgspec.DecodeError, RecursionError):
+    except cobs.DecodeError, msgspec.DecodeError, RecursionError:
         return None

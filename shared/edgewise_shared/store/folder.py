@@ -83,7 +83,7 @@ def read_identity(folder: Path) -> Identity:
     new = Identity(secrets.token_hex(8), board, starts=0)
     try:
         identity = msgspec.json.decode((folder / IDENTITY).read_bytes(), type=Identity)
-    except (FileNotFoundError, ValueError, msgspec.DecodeError):
+    except FileNotFoundError, ValueError, msgspec.DecodeError:
         return new
     except OSError as error:
         raise StoreError(f"Cannot read {folder / IDENTITY}: {error.strerror}. Check its permissions.") from error

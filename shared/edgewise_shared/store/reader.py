@@ -32,7 +32,7 @@ def is_store(path: Path) -> bool:
         return False
 
 
-def open_store(path: Path) -> "Store":
+def open_store(path: Path) -> Store:
     """Open an archive or a state folder for reading, in a `with` statement."""
     if path.is_dir():
         if not (path / STORE).exists():
@@ -44,11 +44,11 @@ def open_store(path: Path) -> "Store":
 
 
 class Store(Database):
-    def histories(self) -> list["History"]:
+    def histories(self) -> list[History]:
         """One for each device, in the order of their first pulls."""
         return [History(self, key) for (key,) in self.run("SELECT key FROM devices ORDER BY key")]
 
-    def history(self, device: str | None = None) -> "History":
+    def history(self, device: str | None = None) -> History:
         """That of the only device, or of the one with this name or this start of an identity."""
         histories = self.histories()
         if not histories:

@@ -113,7 +113,7 @@ class StoreWriter:
         if self._raw_bytes >= RAW_RECORD_BYTES:
             self._seal_raw()
 
-    def take_over(self, old: "StoreWriter") -> None:
+    def take_over(self, old: StoreWriter) -> None:
         """Take the records that the writer of a damaged store still holds."""
         old._seal_raw()
         for stream, records in old._held.items():

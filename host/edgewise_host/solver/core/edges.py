@@ -35,7 +35,7 @@ class Edges:
         self._counts = (0,) * threads
         self._pool = ThreadPoolExecutor(threads)
 
-    def __enter__(self) -> "Edges":
+    def __enter__(self) -> Edges:
         return self
 
     def __exit__(self, *_: object) -> None:

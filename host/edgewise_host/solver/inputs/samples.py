@@ -22,7 +22,7 @@ class SampleTimeline(Timeline):
     """Samples x columns."""
 
     @classmethod
-    def gather(cls, channels: Sequence[str], blocks: Iterable[tuple[Piece, Floats]], **more: Any) -> "SampleTimeline":
+    def gather(cls, channels: Sequence[str], blocks: Iterable[tuple[Piece, Floats]], **more: Any) -> SampleTimeline:
         pieces, held = [], bytearray()  # It grows in place, where joining a list of blocks would need twice the room.
         for piece, samples in blocks:
             pieces.append(piece)

@@ -121,5 +121,5 @@ def _from_frame(frame: Any) -> SampleTimeline:
         usual = np.median(steps[steps > 0]) if (steps > 0).any() else math.inf
         starts = np.flatnonzero(np.abs(steps) > 2 * usual) + 1
         outages = [0.0, *(np.abs(steps[starts - 1]) / usual - 1)]
-        timeline.pieces = list(map(Piece, [0, *starts], np.diff([0, *starts, len(frame)]), outages))
+        timeline.pieces = list(map(Piece, [0, *starts], np.diff([0, *starts, len(frame)]), outages, strict=False))
     return timeline
