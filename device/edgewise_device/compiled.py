@@ -7,13 +7,11 @@ import re
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 # All of fastmath but "nnan" and "ninf", under which isnan() is false for NaN.
 _FAST_MATH = {"nsz", "arcp", "contract", "reassoc"}

@@ -2,14 +2,12 @@
 
 import functools
 import zlib
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 import numpy as np
 
 from edgewise_shared.errors import EdgewiseError
-
-Value = TypeVar("Value")
 
 MAX_UNPACKED_BYTES = 64 << 20
 _ARRAY_TYPES = {"|b1", "|i1", "|u1", "<i2", "<u2", "<i4", "<u4", "<i8", "<u8", "<f2", "<f4", "<f8"}

@@ -126,12 +126,13 @@ def _random_graph(kind: str, names: tuple[str, ...], seed: int) -> Scenario:
         weights = rng.choice([-1, 1], 3) * rng.uniform(0.85, 1, 3)
         terms.append(_Term(target, d.LINEAR, rng.uniform(0.15, 0.3), [(target, 1)]))
         if kind == "interacting":
-            terms.append(_Term(target, rng.choice([d.PRODUCT, d.GATED, d.DISTANCE]), 0.65 * weights[0], inputs[:2]))
+            shape = int(rng.choice([d.PRODUCT, d.GATED, d.DISTANCE]))
+            terms.append(_Term(target, shape, 0.65 * weights[0], inputs[:2]))
             continue
         # Under "switching", every other channel trades its second driver for a third and back.
         phases = [None, 0, 1] if kind == "switching" and target % 2 == 0 else [None, None]
         for source, weight, phase in zip(inputs, weights, phases, strict=False):
-            shape, size = (d.LINEAR, 0.34) if kind == "linear" else (rng.choice(curves), 0.45)
+            shape, size = (d.LINEAR, 0.34) if kind == "linear" else (int(rng.choice(curves)), 0.45)
             terms.append(_Term(target, shape, size * weight, [source], phase))
     return _coupled(names, terms, seed, noise=0.8 if kind == "linear" else 0.7)
 

@@ -6,7 +6,6 @@ import os
 import stat
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TypeVar
 
 from edgewise_device.link.answers import answer
 from edgewise_host.link.exchange import SSH_TIMING, Exchanger, Timing
@@ -16,8 +15,6 @@ from edgewise_shared.link.messages import GetLatest, GetRecords, Latest, PackedL
 from edgewise_shared.packing import unpack
 from edgewise_shared.ports import DEFAULT_BAUD, Port
 from edgewise_shared.snapshot import Status
-
-Expected = TypeVar("Expected", PackedLatest, Records)
 
 
 class Client:
@@ -36,7 +33,7 @@ class Client:
     def records(self, query: GetRecords) -> Records:
         return self._ask(query, Records)
 
-    def _ask(self, query: Query, expected: type[Expected]) -> Expected:
+    def _ask[Expected: (PackedLatest, Records)](self, query: Query, expected: type[Expected]) -> Expected:
         reply = self._exchange(query)
         if isinstance(reply, expected):
             return reply

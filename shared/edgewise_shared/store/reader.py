@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
@@ -15,8 +15,6 @@ from edgewise_shared.store.database import PARTS, DamagedStore, Database, Record
 from edgewise_shared.store.folder import STORE
 from edgewise_shared.store.records import unpack_raw
 from edgewise_shared.window_sums import WindowSums
-
-Value = TypeVar("Value")
 
 _PAGE_BYTES = 1 << 20
 
@@ -123,7 +121,7 @@ class History:
     def last_record(self, stream: Stream) -> Record | None:
         return next(self.records(stream, self.newest(stream) - 1), None)
 
-    def _part(self, sequence: int, part: str, kind: type[Value]) -> Value | None:
+    def _part[Value](self, sequence: int, part: str, kind: type[Value]) -> Value | None:
         packed = self._store.value(
             f"SELECT {part} FROM snapshots WHERE device = ? AND sequence = ?", self.key, sequence
         )
@@ -147,7 +145,7 @@ class History:
             after = rows[-1][0]
             limit = min(4 * limit, 1024, 1 + _PAGE_BYTES // (1 + sum(map(len, rows[-1][1:]))))
 
-    def _unpack(self, packed: bytes, kind: type[Value]) -> Value:
+    def _unpack[Value](self, packed: bytes, kind: type[Value]) -> Value:
         try:
             return unpack(packed, kind)
         except DamagedRecord as error:

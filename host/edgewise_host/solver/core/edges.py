@@ -4,7 +4,6 @@ import functools
 import math
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 import numpy as np
 
@@ -12,8 +11,6 @@ from edgewise_host.solver.core.chains import Chain
 from edgewise_host.solver.core.problem import Distances, Problem
 from edgewise_host.solver.core.sweeps import Anchor, Share, respond, sweep, unpack
 from edgewise_shared.arrays import Floats, Ints
-
-Result = TypeVar("Result")
 
 NO_ANCHOR = Anchor(np.zeros((0, 0)), np.zeros((0, 0)), np.zeros((1, 1)))
 _ENTRIES_PER_THREAD = 500_000  # With fewer, waking a thread takes about as long as its work.
@@ -41,7 +38,7 @@ class Edges:
     def __exit__(self, *_: object) -> None:
         self._pool.shutdown()
 
-    def _each(self, work: Callable[[Share, int], Result]) -> list[Result]:
+    def _each[Result](self, work: Callable[[Share, int], Result]) -> list[Result]:
         others = self._pool.map(work, self._shares[1:], self._counts[1:]) if len(self._shares) > 1 else ()
         return [work(self._shares[0], self._counts[0]), *others]
 
