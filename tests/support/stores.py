@@ -72,3 +72,15 @@ def decoded(path):
             for history in store.histories()
         }
     return msgspec.json.decode(msgspec.json.encode(devices, enc_hook=np.ndarray.tolist))
+
+
+def assert_holds(found, kept):
+    """Later versions may add fields."""
+    if isinstance(kept, dict):
+        for key in kept:
+            assert_holds(found[key], kept[key])
+    elif isinstance(kept, list):
+        for pair in zip(found, kept, strict=True):
+            assert_holds(*pair)
+    else:
+        assert found == kept

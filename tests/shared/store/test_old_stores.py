@@ -9,24 +9,12 @@ import pytest
 from edgewise_host.link.pull import pull
 from edgewise_shared.store import folder as state_folder
 from edgewise_shared.store.database import FORMAT_VERSION
-from support.stores import contents, decoded, write_store
+from support.stores import assert_holds, contents, decoded, write_store
 
 
 @pytest.fixture(params=range(1, FORMAT_VERSION + 1))
 def old(request, tmp_path):
     return shutil.copytree(Path(__file__).parents[2] / "fixtures" / f"store-{request.param}", tmp_path / "old")
-
-
-def assert_holds(found, kept):
-    """Later versions may add fields."""
-    if isinstance(kept, dict):
-        for key in kept:
-            assert_holds(found[key], kept[key])
-    elif isinstance(kept, list):
-        for pair in zip(found, kept, strict=True):
-            assert_holds(*pair)
-    else:
-        assert found == kept
 
 
 def test_they_open_whole(old):
