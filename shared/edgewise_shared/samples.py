@@ -19,3 +19,5 @@ class Block:
     """The first sample does not directly follow the last one of the block before."""
     lost: int = 0
     """How many samples fell into that gap, where a clock or counter tells."""
+    times: Floats | None = None
+    """Each sample's time in seconds, where a clock tells."""
