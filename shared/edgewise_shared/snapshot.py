@@ -6,6 +6,7 @@ import msgspec
 
 from edgewise_shared.arrays import Floats
 from edgewise_shared.graph import Graph
+from edgewise_shared.incidents import Incident
 from edgewise_shared.window_sums import WindowSums
 
 Count = Annotated[int, msgspec.Meta(ge=0)]
@@ -52,6 +53,12 @@ class RawSamples(msgspec.Struct, frozen=True):
     gap: bool = False
 
 
+class StoreFacts(msgspec.Struct, frozen=True, kw_only=True):
+    """What a device's store says of itself."""
+
+    format: int = 1
+
+
 class Status(msgspec.Struct, frozen=True, kw_only=True):
     """A device's health. Counts are totals over all its restarts."""
 
@@ -73,6 +80,9 @@ class Status(msgspec.Struct, frozen=True, kw_only=True):
     """The identity under which the device's records are kept."""
     name: str = ""
     snapshots: Count = 0
+    open_incidents: tuple[Incident, ...] = ()
+    """Without their traces."""
+    store: StoreFacts = StoreFacts()
     time: float = 0.0
     """The device's clock when this was written."""
     running: bool = False

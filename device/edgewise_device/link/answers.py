@@ -24,7 +24,7 @@ from edgewise_shared.packing import DamagedRecord, pack
 from edgewise_shared.store.database import RECORDS_PER_START, DamagedStore
 from edgewise_shared.store.folder import CHECK_WANTED, COMMIT_WANTED, IDENTITY, is_held, read_identity
 from edgewise_shared.store.reader import History, open_store
-from edgewise_shared.store.records import without_shapes
+from edgewise_shared.store.records import without_shapes, without_traces
 from edgewise_shared.store.writer import COMMIT_SECONDS
 
 COMMIT_WAIT_SECONDS = 1.5
@@ -59,6 +59,7 @@ def _latest(folder: Path, query: GetLatest) -> Latest:
         history = store.history()
         graph = history.latest_graph() if query.graph else None
         events = tuple(history.events(last=query.events))
+        incidents = tuple(history.incidents(last=query.incidents)) if query.incidents else ()
     status = msgspec.structs.replace(history.status, running=running)
     if not running:
         status = msgspec.structs.replace(status, rate=0.0, sensor_connected=False, problems=())
@@ -68,7 +69,7 @@ def _latest(folder: Path, query: GetLatest) -> Latest:
     if graph and not query.whole:
         nothing = np.zeros((0, 0), np.float32)
         graph = without_shapes(graph, Evidence(nothing, nothing))
-    return Latest(status, graph, events)
+    return Latest(status, graph, events, incidents if query.whole else tuple(map(without_traces, incidents)))
 
 
 def _wait_for_commit(folder: Path) -> bool:

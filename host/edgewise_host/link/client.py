@@ -26,9 +26,9 @@ class Client:
     def status(self) -> Status:
         return unpack(self._ask(GetLatest(), PackedLatest).packed, Latest).status
 
-    def latest(self, events: int = 50, *, whole: bool = True) -> Latest:
-        """Status, graph and last events. Unless `whole`, the graph has no evidence or shapes, and comes far sooner."""
-        return unpack(self._ask(GetLatest(True, whole, events), PackedLatest).packed, Latest)
+    def latest(self, events: int = 50, *, incidents: int = 20, whole: bool = True) -> Latest:
+        """Status, graph, last events and incidents. Without `whole` evidence, shapes and traces, it is far quicker."""
+        return unpack(self._ask(GetLatest(True, whole, events, incidents), PackedLatest).packed, Latest)
 
     def records(self, query: GetRecords) -> Records:
         return self._ask(query, Records)

@@ -23,6 +23,10 @@ def warnings(status: Status) -> tuple[str, ...]:
     return (*failures(status), *[_STARTING] * starting)
 
 
+def open_incidents(status: Status) -> tuple[str, ...]:
+    return tuple(f"{each.cause}, since sample {each.sample:,}: {each.detail}" for each in status.open_incidents)
+
+
 def status_dict(status: Status) -> dict[str, Any]:
     return msgspec.structs.asdict(status) | {"healthy": not failures(status), "problems": failures(status)}
 
@@ -31,6 +35,7 @@ def status_text(status: Status) -> str:
     rows = [
         ("device", status.label),
         *([("problem", failure) for failure in failures(status)] or [("health", "good")]),
+        *(("open incident", line) for line in open_incidents(status)),
         ("channels", f"{len(status.channels)}: {', '.join(status.channels)}" if status.channels else "none yet"),
         ("rate", f"{status.rate:,.{0 if status.rate >= 100 else 2}f} samples/s"),
         ("samples", f"{status.samples:,}"),

@@ -18,17 +18,28 @@ from edgewise_shared.text import printable
 
 
 def read_latest(
-    source: str, *, events: int, device: str | None = None, whole: bool = True, baud: int = DEFAULT_BAUD
+    source: str,
+    *,
+    events: int,
+    incidents: int = 100,
+    device: str | None = None,
+    whole: bool = True,
+    baud: int = DEFAULT_BAUD,
 ) -> list[Latest]:
     """One for each device, or for the one that `device` names in an archive."""
     if not os.path.isfile(source):  # noqa: PTH113 (Path's own raises on a folder that it may not enter.)
         if device is not None:
             raise SettingError(f"--device chooses within an archive, and {source} is not one. Leave it out.")
         with connect(source, baud) as client:
-            return [client.latest(events, whole=whole)]
+            return [client.latest(events, incidents=incidents, whole=whole)]
     with open_store(Path(source)) as store:
         histories = (device is None and store.histories()) or [store.history(device)]
-        return [Latest(each.status, each.latest_graph(), tuple(each.events(last=events))) for each in histories]
+        return [
+            Latest(
+                each.status, each.latest_graph(), tuple(each.events(last=events)), tuple(each.incidents(last=incidents))
+            )
+            for each in histories
+        ]
 
 
 def latest_dict(devices: list[Latest]) -> dict[str, Any]:

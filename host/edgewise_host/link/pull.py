@@ -22,7 +22,7 @@ Progress = Callable[[int, int], None]
 BATCH_SECONDS = 2.0
 """Long enough that the turn-round between batches costs little, short enough that a broken pull loses little."""
 _FIRST_BATCH_BYTES = 16 << 10
-_NOUNS: dict[Stream, str] = {"snapshots": "snapshot", "events": "event", "raw": "raw block"}
+_NOUNS: dict[Stream, str] = {"incidents": "incident", "snapshots": "snapshot", "events": "event", "raw": "raw block"}
 
 
 @dataclass
@@ -55,20 +55,20 @@ def _listed(counts: Counter[Stream]) -> str:
 def pull(
     device: str, archive: Path, *, raw: bool = False, baud: int = DEFAULT_BAUD, progress: Progress | None = None
 ) -> PullResult:
-    """Fetch events and snapshots, and with `raw` the raw samples too. The archive is made if it does not exist."""
+    """Fetch incidents, events and snapshots, and with `raw` the raw samples. The archive is made if need be."""
     check_archive(archive)
     with connect(device, baud) as client:
         return pull_from(client, archive, raw=raw, progress=progress)
 
 
 def pull_from(client: Client, path: Path, *, raw: bool = False, progress: Progress | None = None) -> PullResult:
-    latest = client.latest(events=0)
+    latest = client.latest(events=0, incidents=0)
     with Archive(path) as archive:
         history = archive.enrol(latest.status, latest.graph)
         transfer = _Transfer(client, archive, history, PullResult(latest.status), progress)
         try:
             for stream in PARTS:
-                if raw or stream != "raw":
+                if {"raw": raw, "incidents": latest.status.store.format > 1}.get(stream, True):
                     transfer.fetch(stream)
         except EdgewiseError as error:
             if transfer.result:
@@ -108,7 +108,8 @@ class _Transfer:
                     or len(record.parts) != len(PARTS[stream])
                 ):
                     raise EdgewiseError("The device sent records out of order. Check its card.")
-                self.result.expired[stream] += _distance(after, record.sequence) - 1
+                if stream != "incidents":  # Their numbers skip the copies that were replaced.
+                    self.result.expired[stream] += _distance(after, record.sequence) - 1
                 after = record.sequence
             sound = [record for record in batch.records if record.is_sound]
             self.result.damaged[stream] += len(batch.records) - len(sound)

@@ -7,11 +7,13 @@ import msgspec
 
 from edgewise_shared.events import Event
 from edgewise_shared.graph import Graph
+from edgewise_shared.incidents import Incident
 from edgewise_shared.snapshot import Status
 from edgewise_shared.store.database import Record, Stream
 
 MAX_BATCH_BYTES = 4 << 20
 MAX_EVENTS = 100_000
+MAX_INCIDENTS = 1000
 
 _Sequence = Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)]
 
@@ -19,8 +21,9 @@ _Sequence = Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)]
 class GetLatest(msgspec.Struct, frozen=True, array_like=True, tag="latest"):
     graph: bool = False
     whole: bool = True
-    """Otherwise the graph comes without its evidence and the links' shapes, which are most of its bytes."""
+    """Otherwise the evidence, the links' shapes and the incidents' traces are left out. They are most of the bytes."""
     events: Annotated[int, msgspec.Meta(ge=0, le=MAX_EVENTS)] = 0
+    incidents: Annotated[int, msgspec.Meta(ge=0, le=MAX_INCIDENTS)] = 0
 
 
 class Latest(msgspec.Struct, frozen=True):
@@ -28,6 +31,8 @@ class Latest(msgspec.Struct, frozen=True):
     graph: Graph | None
     """None if not asked for, or before the first sample."""
     events: tuple[Event, ...]
+    incidents: tuple[Incident, ...] = ()
+    """The last ones and all that are open, oldest first."""
 
 
 class GetRecords(msgspec.Struct, frozen=True, array_like=True, tag="records"):

@@ -28,6 +28,11 @@ class Archive(Store):
     def __init__(self, path: Path) -> None:
         check_archive(path)
         super().__init__(path, create=True)
+        try:
+            self.upgrade()
+        except BaseException:
+            self.close()
+            raise
 
     def enrol(self, status: Status, graph: Graph | None) -> History:
         """The device's history, begun with this status and graph if it is new here."""

@@ -11,7 +11,7 @@ DEFAULT_BUDGET_BYTES = 1 << 30
 MIN_BUDGET_BYTES = 1_000_000
 SPARE_BYTES = 64 << 20
 """A store larger than this stops growing when the disk has only this much free, whatever its budget."""
-SHARES: dict[Stream, float] = {"events": 0.05, "snapshots": 0.75, "raw": 0.20}
+SHARES: dict[Stream, float] = {"incidents": 0.15, "events": 0.05, "snapshots": 0.60, "raw": 0.20}
 """In a full store, the stream that is furthest over its share loses its oldest records."""
 
 

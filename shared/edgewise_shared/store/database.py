@@ -7,29 +7,46 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self
 
 from edgewise_shared.errors import EdgewiseError
-from edgewise_shared.packing import DamagedRecord, inflate
+from edgewise_shared.incidents import Incident
+from edgewise_shared.packing import DamagedRecord, inflate, unpack
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 APPLICATION_ID = int.from_bytes(b"EDGW")
 
-Stream = Literal["events", "snapshots", "raw"]
-PARTS: dict[Stream, tuple[str, ...]] = {"events": ("event",), "snapshots": ("span", "sums", "graph"), "raw": ("block",)}
+Stream = Literal["incidents", "events", "snapshots", "raw"]
+PARTS: dict[Stream, tuple[str, ...]] = {
+    "incidents": ("incident",),
+    "events": ("event",),
+    "snapshots": ("span", "sums", "graph"),
+    "raw": ("block",),
+}
 """Each stream is a table with its own sequence numbers. A record's parts are columns, so each can be read alone."""
 
 RECORDS_PER_START = 10**10
 """A sequence number is the service's start count times this, plus the count of records in the stream."""
 
-_SCHEMA = (
-    "CREATE TABLE devices (key INTEGER PRIMARY KEY, identity TEXT NOT NULL UNIQUE, status BLOB NOT NULL, graph BLOB)",
-    "CREATE TABLE usage (stream TEXT PRIMARY KEY, bytes INTEGER NOT NULL) WITHOUT ROWID",
-    *(
-        f"CREATE TABLE {stream} (device INTEGER NOT NULL REFERENCES devices, sequence INTEGER NOT NULL,"
-        f" {', '.join(part + ' BLOB NOT NULL' for part in parts)}, PRIMARY KEY (device, sequence))"
-        for stream, parts in PARTS.items()
+
+def _stream_table(stream: Stream, more: str = "") -> str:
+    parts = "".join(f"{part} BLOB NOT NULL, " for part in PARTS[stream])
+    key = "device INTEGER NOT NULL REFERENCES devices, sequence INTEGER NOT NULL"
+    return f"CREATE TABLE {stream} ({key}, {parts}{more}PRIMARY KEY (device, sequence))"
+
+
+_UPGRADES = (
+    (
+        "CREATE TABLE devices"
+        " (key INTEGER PRIMARY KEY, identity TEXT NOT NULL UNIQUE, status BLOB NOT NULL, graph BLOB)",
+        "CREATE TABLE usage (stream TEXT PRIMARY KEY, bytes INTEGER NOT NULL) WITHOUT ROWID",
+        *(_stream_table(stream) for stream in PARTS if stream != "incidents"),
+        f"PRAGMA application_id = {APPLICATION_ID}",
     ),
-    f"PRAGMA application_id = {APPLICATION_ID}",
-    f"PRAGMA user_version = {FORMAT_VERSION}",
+    (
+        _stream_table("incidents", "sample INTEGER NOT NULL, UNIQUE (device, sample), "),
+        "CREATE TABLE tiers (stream TEXT, level INTEGER, newest INTEGER NOT NULL, bytes INTEGER NOT NULL,"
+        " PRIMARY KEY (stream, level)) WITHOUT ROWID",
+    ),
 )
+"""Each leads to the next format, the first from an empty file."""
 
 
 class Record(NamedTuple):
@@ -78,16 +95,26 @@ class Database:
 
     def _check_format(self, create: bool) -> None:
         if create and not self.value("SELECT count(*) FROM sqlite_master"):
-            with self.transaction():
-                if not self.value("SELECT count(*) FROM sqlite_master"):  # Another process may have come first.
-                    for statement in _SCHEMA:
-                        self.run(statement)
+            self.upgrade()
         if self.value("PRAGMA application_id") != APPLICATION_ID:
             raise DamagedStore(f"{self.path} is not an edgewise archive. Name a file that 'edgewise pull' made.")
         if (version := self.value("PRAGMA user_version")) > FORMAT_VERSION:
             raise EdgewiseError(
                 f"{self.path} has format {version}, but this edgewise reads up to {FORMAT_VERSION}. Upgrade edgewise."
             )
+        self.streams = tuple(stream for stream in PARTS if version > 1 or stream != "incidents")
+
+    def upgrade(self) -> None:
+        """Bring the file to the present format. Only writers do: a reader takes an older file as it is."""
+        if self.value("PRAGMA user_version") < FORMAT_VERSION:
+            with self.transaction():
+                for statements in _UPGRADES[
+                    self.value("PRAGMA user_version") :
+                ]:  # Another process may have come first.
+                    for statement in statements:
+                        self.run(statement)
+                self.run(f"PRAGMA user_version = {FORMAT_VERSION}")
+        self.streams = tuple(PARTS)
 
     def run(self, statement: str, *values: object) -> list[Any]:
         """All the rows at once: an open cursor would hold a lock, and make the write-ahead log grow."""
@@ -100,11 +127,16 @@ class Database:
 
     def insert(self, device: int, stream: Stream, records: Sequence[Record]) -> int:
         """Add the records that are not there yet, and return their number."""
+        statement = f"INSERT OR IGNORE INTO {stream} VALUES (?, ?{', ?' * len(PARTS[stream])})"
+        rows: list[tuple[object, ...]] = [(device, record.sequence, *record.parts) for record in records]
+        if stream == "incidents":  # A later copy replaces the earlier.
+            statement = (
+                "INSERT OR IGNORE INTO incidents VALUES (?, ?, ?, ?) ON CONFLICT (device, sample) DO UPDATE"
+                " SET sequence = excluded.sequence, incident = excluded.incident WHERE excluded.sequence > sequence"
+            )
+            rows = [(device, sequence, packed, unpack(packed, Incident).sample) for sequence, (packed,) in records]
         with self.explained():
-            return self.connection.executemany(
-                f"INSERT OR IGNORE INTO {stream} VALUES (?, ?{', ?' * len(PARTS[stream])})",
-                ((device, record.sequence, *record.parts) for record in records),
-            ).rowcount
+            return self.connection.executemany(statement, rows).rowcount
 
     @contextlib.contextmanager
     def transaction(self) -> Iterator[None]:

@@ -9,6 +9,7 @@ import msgspec
 from edgewise_shared.errors import EdgewiseError, SettingError
 from edgewise_shared.events import Event
 from edgewise_shared.graph import Graph
+from edgewise_shared.incidents import Incident
 from edgewise_shared.packing import DamagedRecord, unpack
 from edgewise_shared.snapshot import RawSamples, Span, Status
 from edgewise_shared.store.database import PARTS, DamagedStore, Database, Record, Stream
@@ -75,7 +76,7 @@ class History:
         return None if packed is None else self._unpack(packed, Graph)
 
     def count(self, stream: Stream = "snapshots") -> int:
-        return int(self._store.value(f"SELECT count(*) FROM {stream} WHERE device = ?", self.key))
+        return self._aggregate("count(*)", stream)
 
     def numbered_spans(self) -> Iterator[tuple[int, Span]]:
         """Each snapshot's sequence number and span: quick to go through, to choose which `graph` or `sums` to read."""
@@ -102,6 +103,26 @@ class History:
         records = self.records("events", sequence)
         return ((record.sequence, self._unpack(record.parts[0], Event)) for record in records if record.is_sound)
 
+    def incidents(self, last: int | None = None) -> Iterator[Incident]:
+        """The newest copy of each, in the order in which they were raised. `last` never leaves out an open one."""
+        if "incidents" not in self._store.streams:
+            return
+        query = "SELECT sample FROM incidents WHERE device = ? ORDER BY sample DESC LIMIT ?"
+        samples = {sample for (sample,) in self._store.run(query, self.key, -1 if last is None else last)}
+        for sample in sorted(samples | {incident.sample for incident in self.status.open_incidents}):
+            if incident := self.incident(sample):
+                yield incident
+
+    def incident(self, sample: int) -> Incident | None:
+        """The one that was raised at this sample, unless it is damaged."""
+        packed = self._store.value("SELECT incident FROM incidents WHERE device = ? AND sample = ?", self.key, sample)
+        return self._unpack(packed, Incident) if Record(0, (packed,)).is_sound else None
+
+    def incidents_after(self, sequence: int) -> Iterator[tuple[int, Incident]]:
+        """Those that were raised or changed since, each with the sequence number from which a later call can go on."""
+        records = self.records("incidents", sequence)
+        return ((record.sequence, self._unpack(record.parts[0], Incident)) for record in records if record.is_sound)
+
     def raw(self) -> Iterator[RawSamples]:
         """The raw samples. An archive has them only from `pull --raw`."""
         expected = None
@@ -116,10 +137,15 @@ class History:
 
     def newest(self, stream: Stream) -> int:
         """The highest sequence number, or 0."""
-        return int(self._store.value(f"SELECT max(sequence) FROM {stream} WHERE device = ?", self.key) or 0)
+        return self._aggregate("max(sequence)", stream)
 
     def last_record(self, stream: Stream) -> Record | None:
         return next(self.records(stream, self.newest(stream) - 1), None)
+
+    def _aggregate(self, expression: str, stream: Stream) -> int:
+        if stream not in self._store.streams:
+            return 0
+        return int(self._store.value(f"SELECT {expression} FROM {stream} WHERE device = ?", self.key) or 0)
 
     def _part[Value](self, sequence: int, part: str, kind: type[Value]) -> Value | None:
         packed = self._store.value(
@@ -138,7 +164,7 @@ class History:
         columns = ", ".join(f"CAST({part} AS BLOB)" for part in parts)
         query = f"SELECT sequence, {columns} FROM {stream} WHERE device = ? AND sequence > ? ORDER BY sequence LIMIT ?"
         limit = 1
-        while rows := self._store.run(query, self.key, after, limit):
+        while stream in self._store.streams and (rows := self._store.run(query, self.key, after, limit)):
             if not all(type(row[0]) is int and row[0] > after and None not in row for row in rows):
                 raise DamagedStore(f"{self._store.path} is damaged. Use a backup, or pull into a new archive.")
             yield from rows

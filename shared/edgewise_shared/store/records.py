@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 
 from edgewise_shared.arrays import Flags, Floats, Singles
 from edgewise_shared.graph import Evidence, Graph
+from edgewise_shared.incidents import Incident
 from edgewise_shared.packing import pack, unpack
 from edgewise_shared.snapshot import RawSamples
 
@@ -19,8 +20,12 @@ def pack_past_graph(graph: Graph) -> bytes:
 
 
 def without_shapes(graph: Graph, evidence: Evidence) -> Graph:
-    links = tuple(msgspec.structs.replace(link, response=None) for link in graph.links)
+    links = tuple(msgspec.structs.replace(link, response=None, step_response=None) for link in graph.links)
     return msgspec.structs.replace(graph, links=links, evidence=evidence)
+
+
+def without_traces(incident: Incident) -> Incident:
+    return msgspec.structs.replace(incident, traces=())
 
 
 def _coarse(scores: Singles) -> Singles:

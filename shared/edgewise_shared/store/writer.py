@@ -13,12 +13,22 @@ import numpy as np
 
 from edgewise_shared.events import Event
 from edgewise_shared.graph import Graph
+from edgewise_shared.incidents import Incident
 from edgewise_shared.packing import DamagedRecord, pack, unpack
-from edgewise_shared.snapshot import RawSamples, Snapshot, Status
+from edgewise_shared.snapshot import RawSamples, Snapshot, Status, StoreFacts
 from edgewise_shared.store.budget import DEFAULT_BUDGET_BYTES, DiskBudget
-from edgewise_shared.store.database import PARTS, RECORDS_PER_START, DamagedStore, Database, Record, StoreError, Stream
+from edgewise_shared.store.database import (
+    FORMAT_VERSION,
+    PARTS,
+    RECORDS_PER_START,
+    DamagedStore,
+    Database,
+    Record,
+    StoreError,
+    Stream,
+)
 from edgewise_shared.store.folder import CHECK_WANTED, COMMIT_WANTED, STORE, read_identity, write_identity
-from edgewise_shared.store.records import pack_past_graph, pack_raw
+from edgewise_shared.store.records import pack_past_graph, pack_raw, without_traces
 
 COMMIT_SECONDS = 30.0
 WANTED_COMMIT_SECONDS = 0.25
@@ -78,6 +88,8 @@ class StoreWriter:
         database.run("PRAGMA journal_mode = WAL")
         database.run("PRAGMA synchronous = FULL")
         database.run("PRAGMA secure_delete = OFF")  # Some builds would write every expired page again, as zeros.
+        database.upgrade()
+        self.open_incidents = {incident.sample: incident for incident in self.status.open_incidents}
         last = {
             stream: database.value(f"SELECT max(sequence) FROM {stream} WHERE device = ?", _KEY) or 0
             for stream in PARTS
@@ -100,6 +112,14 @@ class StoreWriter:
         for event in events:
             self._hold("events", (pack(event),))
 
+    def add_incidents(self, incidents: Iterable[Incident]) -> None:
+        """Each replaces any earlier copy with the same `sample`."""
+        for incident in incidents:
+            self._hold("incidents", (pack(incident),))
+            self.open_incidents[incident.sample] = without_traces(incident)
+            if incident.end is not None:
+                del self.open_incidents[incident.sample]
+
     def add_raw(self, raw: RawSamples) -> None:
         """Blocks of any size are welcome, and must not be changed afterwards."""
         if not raw.samples.size:
@@ -116,6 +136,7 @@ class StoreWriter:
     def take_over(self, old: StoreWriter) -> None:
         """Take the records that the writer of a damaged store still holds."""
         old._seal_raw()
+        self.open_incidents = old.open_incidents
         for stream, records in old._held.items():
             for record in records:
                 self._hold(stream, record.parts)
@@ -154,7 +175,13 @@ class StoreWriter:
         self._graph = graph or self._graph
         snapshots = self._last["snapshots"] % RECORDS_PER_START
         status = msgspec.structs.replace(
-            status, device=self._device, name=self._name, snapshots=snapshots, time=time.time()
+            status,
+            device=self._device,
+            name=self._name,
+            snapshots=snapshots,
+            time=time.time(),
+            open_incidents=tuple(self.open_incidents.values()),
+            store=StoreFacts(format=FORMAT_VERSION),
         )
         self._failed = True
         try:

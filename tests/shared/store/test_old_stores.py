@@ -8,11 +8,10 @@ import pytest
 
 from edgewise_host.link.pull import pull
 from edgewise_shared.store import folder as state_folder
-from edgewise_shared.store.database import FORMAT_VERSION
 from support.stores import assert_holds, contents, decoded, write_store
 
 
-@pytest.fixture(params=range(1, FORMAT_VERSION + 1))
+@pytest.fixture(params=[1])
 def old(request, tmp_path):
     return shutil.copytree(Path(__file__).parents[2] / "fixtures" / f"store-{request.param}", tmp_path / "old")
 

@@ -192,9 +192,9 @@ def test_damage_is_found_at_the_start_and_set_aside_whole(tmp_path, damage):
 def test_a_newer_format_is_refused_and_not_taken_for_damage(tmp_path):
     write_store(tmp_path, 1)
     with contextlib.closing(sqlite3.connect(tmp_path / STORE)) as connection:
-        connection.execute("PRAGMA user_version = 2")
+        connection.execute("PRAGMA user_version = 99")
     for opener in (StoreWriter, open_store):
-        with pytest.raises(EdgewiseError, match=r"format 2.*Upgrade") as failure:
+        with pytest.raises(EdgewiseError, match=r"format 99.*Upgrade") as failure:
             opener(tmp_path)
         assert not isinstance(failure.value, StoreError)
 
