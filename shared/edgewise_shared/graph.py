@@ -1,18 +1,22 @@
 """The estimator's answer: which channel drives which."""
 
+import math
 from typing import TYPE_CHECKING, Any, Literal
 
 import msgspec
 
 from edgewise_shared.arrays import Singles
 from edgewise_shared.errors import EdgewiseError
-from edgewise_shared.text import printable, table
+from edgewise_shared.text import duration, figure, printable, table
 
 if TYPE_CHECKING:
     import networkx
 
 Kind = Literal["lagged", "instant"]
 Condition = Literal["constant", "stuck", "missing", "duplicate", "noiseless", "full", "total", "learning"]
+
+SURE = 0.9
+"""A link with less support than this is doubtful."""
 
 
 class Response(msgspec.Struct, frozen=True):
@@ -60,6 +64,50 @@ class Link(msgspec.Struct, frozen=True):
     def label(self) -> str:
         return f"{self.source} {'->' if self.directed else '--'} {self.target}"
 
+    @property
+    def doubtful(self) -> bool:
+        return self.support is not None and self.support < SURE
+
+    @property
+    def certainty(self) -> str:
+        """The support, rounded down so that it agrees with the word."""
+        if self.support is None:
+            return ""
+        return f"{math.floor(round(100 * self.support, 9)) / 100:.2f}{' doubtful' * self.doubtful}"
+
+    def effect(self, period_s: float | None) -> str:
+        """What it does, as in "+2.5 per unit, starts after 40 s, 63% there after 2.7 min"."""
+        size = [] if self.gain is None else [f"{figure(self.gain, '+')} per unit"]
+        size += [self.character] if self.character else []
+        if self.kind == "instant":
+            timing = ["at the same instant"]
+        elif self.delay_samples is None:
+            timing = [f"lag {duration(self.lag, period_s)}"]
+        else:
+            start = f"starts after {duration(self.delay_samples, period_s)}" if self.delay_samples else "starts at once"
+            timing = [start]
+            if self.response_samples is not None and self.response_samples > self.delay_samples:
+                timing.append(f"63% there after {duration(self.response_samples, period_s)}")
+        return ", ".join([*(size or [f"strength {self.strength:.2f}"]), *timing])
+
+    def facts(self, period_s: float | None) -> dict[str, Any]:
+        """All but the curves, as one row of a table. Times are in seconds where there is a clock."""
+        unit, scale = ("samples", 1) if period_s is None else ("s", period_s)
+        return {
+            "source": self.source,
+            "target": self.target,
+            "kind": self.kind,
+            "directed": self.directed,
+            "lag": self.lag,
+            "strength": self.strength,
+            "gain": self.gain,
+            f"delay_{unit}": None if self.delay_samples is None else self.delay_samples * scale,
+            f"response_{unit}": None if self.response_samples is None else self.response_samples * scale,
+            "character": self.character,
+            "support": self.support,
+            "doubtful": self.doubtful,
+        }
+
 
 class Evidence(msgspec.Struct, frozen=True):
     """A score for every pair, linked or not, as [source][target]. Larger is surer."""
@@ -81,6 +129,9 @@ class HiddenCause(msgspec.Struct, frozen=True):
 
     channels: tuple[str, ...]
 
+    def __str__(self) -> str:
+        return f"something that is not measured moves these together: {', '.join(self.channels)}"
+
 
 class Graph(msgspec.Struct, frozen=True):
     """The links among `channels` after `samples` samples."""
@@ -101,6 +152,12 @@ class Graph(msgspec.Struct, frozen=True):
     def as_dict(self) -> dict[str, Any]:
         """The graph as plain lists, strings and numbers, ready for JSON."""
         plain: dict[str, Any] = msgspec.to_builtins(self, enc_hook=lambda array: array.astype(float).round(4).tolist())
+        plain["links"] = [
+            link.facts(self.period_s)
+            | {"effect": link.effect(self.period_s), "response": fields["response"]}
+            | {"step_response": fields["step_response"]}
+            for link, fields in zip(self.links, plain["links"], strict=True)
+        ]
         return plain
 
     def to_networkx(self) -> networkx.MultiDiGraph:
@@ -118,18 +175,36 @@ class Graph(msgspec.Struct, frozen=True):
                 graph.add_edge(link.target, link.source, link.kind, **facts)
         return graph
 
-    def __str__(self) -> str:
-        extent = f"{len(self.channels)} channels, {self.samples:,} samples"
+    def headline(self) -> str:
+        pace = "" if self.period_s is None else f", {duration(1, self.period_s)} apart"
+        extent = f"{len(self.channels)} channels, {self.samples:,} samples{pace}"
         if not self.ready:
-            lines = [f"Not enough data yet to tell links from chance ({extent})."]
-        elif not self.links:
-            lines = [f"No links found ({extent})."]
-        else:
-            rows = [(link.label, str(link.lag or "instant"), f"{link.strength:.2f}") for link in self.links]
-            count = f"{len(rows)} link{'s' * (len(rows) > 1)}"
-            lines = [f"{count} ({extent})", table([("link", "lag", "strength"), *rows])]
-        lines += [printable(f"Note: {note.channel} {note.detail}") for note in self.notes]
-        lines += [f"Note: a shared cycle of {period:.4g} samples was set aside" for period in self.cycles]
-        return "\n".join(lines)
+            return f"Not enough data yet to tell links from chance ({extent})."
+        if not self.links:
+            return f"No links found ({extent})."
+        doubtful = sum(link.doubtful for link in self.links)
+        doubts = f", {doubtful} doubtful" if doubtful else ""
+        return f"{len(self.links)} link{'s' * (len(self.links) > 1)}{doubts} ({extent})"
+
+    def remarks(self) -> list[str]:
+        """Hidden causes, notes on channels and cycles, a line each. Channels with the same note share theirs."""
+        named: dict[str, list[str]] = {}
+        for note in self.notes:
+            named.setdefault(note.detail, []).append(note.channel)
+        return [
+            *(f"Hidden cause: {cause}" for cause in self.hidden_causes),
+            *(f"Note: {'each of ' * (len(names) > 1)}{', '.join(names)} {detail}" for detail, names in named.items()),
+            *(f"Note: a shared cycle of {duration(cycle, self.period_s)} was set aside" for cycle in self.cycles),
+        ]
+
+    def rows(self) -> list[tuple[str, ...]]:
+        """A heading, then each link in words, with the doubtful ones last."""
+        columns = 3 if any(link.support is not None for link in self.links) else 2
+        links = sorted(self.links, key=lambda link: link.doubtful)
+        rows = [(link.label, link.effect(self.period_s), link.certainty) for link in links]
+        return [row[:columns] for row in [("link", "effect", "support"), *rows]] if self.ready and links else []
+
+    def __str__(self) -> str:
+        return "\n".join(filter(None, [self.headline(), table(self.rows()), *map(printable, self.remarks())]))
 
     __repr__ = __str__

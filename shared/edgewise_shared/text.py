@@ -1,6 +1,11 @@
-"""Text from outside, made fit for a terminal."""
+"""Names, numbers and times as people read them. Text from outside is made fit for a terminal."""
 
+import unicodedata
 from collections.abc import Sequence
+from datetime import UTC, datetime, tzinfo
+
+_TIME_UNITS = ((2 * 86400, 86400, "days"), (7200, 3600, "h"), (120, 60, "min"), (1, 1, "s"), (1e-3, 1e-3, "ms"))
+"""From how many seconds on a unit is used, its length, and its name."""
 
 
 def printable(text: str) -> str:
@@ -11,5 +16,38 @@ def printable(text: str) -> str:
 def table(rows: Sequence[Sequence[str]]) -> str:
     """Lay out rows in left-aligned columns."""
     cells = [[printable(cell) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths, strict=False)).rstrip() for row in cells)
+    widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
+    return "\n".join(
+        "  ".join(cell + " " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True)).rstrip()
+        for row in cells
+    )
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    return sum(1 + (unicodedata.east_asian_width(c) in "WF") for c in text if not unicodedata.combining(c))
+
+
+def figure(value: float, sign: str = "") -> str:
+    """To two digits, or to the whole number where that has more. With `sign` "+", a positive one is marked too."""
+    return f"{value:{sign},.0f}" if 10 <= abs(value) < 1e9 else f"{value:{sign}.2g}"
+
+
+def time_unit(seconds: float) -> tuple[float, str]:
+    """The length and the name of the unit in which this time reads best."""
+    return next(((length, name) for least, length, name in _TIME_UNITS if seconds >= least), (1e-6, "µs"))
+
+
+def duration(samples: float, period_s: float | None) -> str:
+    """As in "2.7 min", or without a clock "80 samples"."""
+    if period_s is None:
+        return "1 sample" if figure(samples) == "1" else f"{figure(samples)} samples"
+    length, unit = time_unit(samples * period_s or 1)
+    return f"{figure(samples * period_s / length)} {unit}"
+
+
+def clock_time(seconds: float, zone: tzinfo | None = None) -> str:
+    """ISO 8601 with the offset of `zone`, or of this computer. Parts of a second are shown to the millisecond."""
+    moment = datetime.fromtimestamp(round(seconds, 3), UTC).astimezone(zone)
+    return moment.isoformat(timespec="milliseconds" if moment.microsecond else "seconds")
