@@ -45,7 +45,8 @@ def read_latest(
 def latest_dict(devices: list[Latest]) -> dict[str, Any]:
     """In the form of `infer`, for the first device. Any others follow under `other_devices`."""
     first, *others = (
-        {"device": latest.status.device, "name": latest.status.name} | findings_dict(_graph(latest), latest.events)
+        {"device": latest.status.device, "name": latest.status.name}
+        | findings_dict(_graph(latest), latest.events, latest.incidents)
         for latest in devices
     )
     return first | {"other_devices": others}
@@ -58,7 +59,7 @@ def latest_text(devices: list[Latest]) -> str:
 def _text(latest: Latest) -> str:
     graph = _graph(latest)
     heading = (latest.status.label, *(() if graph.ready else warnings(latest.status)))
-    return "\n".join([*map(printable, heading), findings_text(graph, latest.events)])
+    return "\n".join([*map(printable, heading), findings_text(graph, latest.events, latest.incidents)])
 
 
 def _graph(latest: Latest) -> Graph:
