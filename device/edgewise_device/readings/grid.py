@@ -172,7 +172,7 @@ def _fill(
     samples: Floats,
     filled: Ints,
 ) -> int:
-    """Write one source's values between `edges`, count them in `filled`, and give how many of its readings were used."""
+    """Write one source's values between `edges`, count them in `filled`, and give how many readings were used."""
     end, width = 0, len(columns)
     for row in range(len(samples)):
         start = end
