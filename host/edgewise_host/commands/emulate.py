@@ -1,6 +1,7 @@
 """`edgewise emulate`"""
 
 import contextlib
+import dataclasses
 import signal
 import sys
 from collections.abc import Mapping
@@ -17,8 +18,6 @@ from edgewise_shared.cli import PATH_TEXT
 from edgewise_shared.errors import SettingError
 from edgewise_shared.text import printable, table
 
-_FILE_SAMPLES = 3000
-
 
 def _listing(title: str, entries: Mapping[str, str]) -> str:
     return f"\b\n{title}:\n" + table([("  " + name, text) for name, text in entries.items()])
@@ -32,7 +31,12 @@ def _parse_faults(_: click.Context, __: click.Parameter, faults: tuple[str, ...]
         raise click.BadParameter("write it as NAME or NAME:SAMPLES, such as cut:500.") from None
 
 
-_LISTS = {"Scenarios": choices.SCENARIOS, "Forms": choices.FORMS, "Faults": choices.FAULTS}
+_LISTS = {
+    "Scenarios": choices.SCENARIOS,
+    "Forms": choices.FORMS,
+    "Faults": choices.FAULTS,
+    "To inject": choices.INJECTIONS,
+}
 
 
 @click.command("emulate", epilog="\n\n".join(_listing(*item) for item in _LISTS.items()))
@@ -50,7 +54,7 @@ _LISTS = {"Scenarios": choices.SCENARIOS, "Forms": choices.FORMS, "Faults": choi
 @click.option(
     "--samples",
     type=click.IntRange(min=1),
-    help=f"Stop after this many.  [default: a scenario sends {_FILE_SAMPLES} to a file, and never ends on a port]",
+    help=f"Stop after this many.  [default: {choices.FILE_SAMPLES} to a file, or two days of room; no end on a port]",
 )
 @click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True, help="Picks the graph and noise.")
 @click.option("--rate", default=100.0, show_default=True, help="Samples a second; 0 is as fast as they are read.")
@@ -71,6 +75,12 @@ _LISTS = {"Scenarios": choices.SCENARIOS, "Forms": choices.FORMS, "Faults": choi
     callback=_parse_faults,
     help=f"Suffer a fault every N samples. Repeatable.  [default N: {choices.DEFAULT_EVERY}]",
 )
+@click.option(
+    "--inject",
+    multiple=True,
+    metavar="WHAT@WHEN",
+    help="Break the simulated plant or a sensor at a sample or a time; see below. Repeatable.",
+)
 @click.option("--outage", default=2.0, show_default=True, help="Seconds that silence, unplug and late last.")
 @recording_options
 def command(
@@ -80,6 +90,7 @@ def command(
     out: Path | None,
     truth: Path | None,
     channels: int | None,
+    inject: tuple[str, ...],
     recording: RecordingOptions,
     **settings: Any,
 ) -> None:
@@ -98,14 +109,12 @@ def command(
 
     if port and out:
         raise SettingError("Give --port or --out, not both.")
-    if replay and (name or truth or channels):
-        raise SettingError("--replay takes the place of a scenario. Leave out SCENARIO, --truth and --channels.")
+    if replay and (name or truth or channels or inject):
+        raise SettingError("--replay replaces a scenario. Leave out SCENARIO, --truth, --channels and --inject.")
     if not replay and recording != RecordingOptions():
         raise SettingError("Options for reading a recording need --replay FILE.")
     if out and truth and out.resolve() == truth.resolve():
         raise SettingError("--out and --truth name the same file. Choose another name for one.")
-    if out and not replay:
-        settings["samples"] = settings["samples"] or _FILE_SAMPLES
     settings["form"] = settings["form"] or ("tabs" if out and out.suffix.lower() == ".tsv" else "csv")
     chosen = choices.EmulatorSettings(**settings)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the port's symlink is removed.
@@ -128,7 +137,11 @@ def command(
         else:
             from edgewise_host.emulator.scenarios import scenario
 
-            system = scenario(name or "plant", channels, chosen.seed)
+            system = scenario(name or "plant", channels, chosen.seed, inject=inject)
+            length = chosen.samples or (system.length if out else None)
+            chosen = dataclasses.replace(chosen, samples=length).with_period(system.period_s)
+            if length and any(fault.start >= length for fault in system.injections):
+                raise SettingError(f"A fault would start after the last of {length:,} samples. Raise --samples.")
             if truth:
                 with output_file(truth, endings=[".json"]) as file:
                     file.write(msgspec.json.format(msgspec.json.encode(system.truth())) + b"\n")

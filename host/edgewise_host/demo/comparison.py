@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from edgewise_host.emulator.scenarios import TrueLink
+from edgewise_host.emulator.system import TrueLink
 from edgewise_host.solver.solution import Solution
 from edgewise_shared.graph import Graph
 from edgewise_shared.text import table

@@ -7,14 +7,18 @@ import numpy as np
 from edgewise_device.compiled import kernel
 from edgewise_shared.arrays import Floats, Ints
 
-LINEAR, SATURATING, VALLEY, WAVE, THRESHOLD, PRODUCT, GATED, DISTANCE = range(8)
+LINEAR, SATURATING, VALLEY, WAVE, THRESHOLD, PRODUCT, GATED, DISTANCE, BILINEAR = range(9)
+CUT = -1
+"""In place of a source: the term reads 0, the source's usual level."""
 
 
 @kernel
 def _response(shape: int, u: float, v: float) -> float:
-    """All but LINEAR are bounded, and have a mean near 0 and a spread near 1 for standard normal inputs."""
+    """All but the first two are bounded, with a mean near 0 and a spread near 1 for standard normal inputs."""
     if shape == LINEAR:
         return u
+    if shape == BILINEAR:
+        return u * v
     if shape == SATURATING:
         return 1.7 * u / math.sqrt(0.7 + u * u)
     if shape == VALLEY:
@@ -35,9 +39,18 @@ def advance_coupled(path: Floats, first: int, wiring: Ints, weights: Floats) -> 
     """Add each term to the noise already in `path`. A row of `wiring` is: target, shape, two (source, lag) pairs."""
     for t in range(first, len(path)):
         for k in range(len(weights)):
-            u = path[t - wiring[k, 3], wiring[k, 2]]
-            v = path[t - wiring[k, 5], wiring[k, 4]]
+            u = 0.0 if wiring[k, 2] == CUT else path[t - wiring[k, 3], wiring[k, 2]]
+            v = 0.0 if wiring[k, 4] == CUT else path[t - wiring[k, 5], wiring[k, 4]]
             path[t, wiring[k, 0]] += weights[k] * _response(wiring[k, 1], u, v)
+
+
+@kernel
+def advance_switches(path: Floats, first: int, flips: Floats) -> None:
+    """Turn the first columns' noise into 0 or 1. A switch flips when its noise is below `flips[switch, state]`."""
+    for t in range(first, len(path)):
+        for switch in range(len(flips)):
+            on = path[t - 1, switch] > 0.5
+            path[t, switch] = on != (path[t, switch] < flips[switch, int(on)])
 
 
 @kernel

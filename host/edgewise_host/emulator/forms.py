@@ -129,7 +129,8 @@ class LinePrinter:
 
     def _clock(self, tick: int, count: int) -> list[bytes]:
         settings = self._settings
-        step = 1 if settings.clock == "counter" else 1000 / (settings.rate or 100)
+        milliseconds = 1000 * settings.period_s if settings.period_s else 1000 / (settings.rate or 100)
+        step = 1 if settings.clock == "counter" else milliseconds
         ticks = tick + np.arange(count)
         if settings.clock == "date":
             dates = np.datetime_as_string(_FIRST_DATE + (ticks * step).round().astype(np.int64))

@@ -1,12 +1,13 @@
 """What a user can ask of the emulator. Importing this does not import Numba."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from edgewise_shared.errors import SettingError
 
 SCENARIOS = {
     "plant": "a pumped heating loop with 8 named channels",
+    "room": "a heated room with switches, slow beside its 5 s clock",
     "linear": "each channel follows two others, linearly",
     "additive": "each follows a sum of curves of two others",
     "interacting": "each follows two others jointly, as in a product",
@@ -15,6 +16,14 @@ SCENARIOS = {
     "lorenz96": "the Lorenz-96 ring",
 }
 SWITCH_EVERY = 5000
+FILE_SAMPLES = 3000
+
+INJECTIONS = {
+    "load": "load:flow=-8@2000 pushes a channel, and all that it drives",
+    "cut": "cut:pump:flow@2000 stops a link",
+    "offset": "offset:air_C=2@30h..32h adds to a sensor's readings alone",
+    "frozen": "frozen:flow@2000..2500 repeats one reading",
+}
 
 FORMS = {
     "csv": "21.5,48.0",
@@ -69,10 +78,17 @@ class EmulatorSettings:
     line_end: str = "lf"
     header: bool = True
     clock: str | None = None
+    period_s: float | None = None
+    """The clock's step. By default it keeps real time at `rate`."""
     faults: Mapping[str, int] = field(default_factory=dict)
     """For each of `FAULTS` that is wanted, the number of samples from one time to the next."""
     outage: float = 2.0
     """Seconds."""
+
+    def with_period(self, period_s: float | None) -> EmulatorSettings:
+        """For a scenario with a clock of its own. Lines then start with the date, unless another clock is chosen."""
+        clock = self.clock or ("date" if period_s and self.form != "frames" else None)
+        return replace(self, period_s=period_s, clock=clock)
 
     def __post_init__(self) -> None:
         unknown = ", ".join(sorted(set(self.faults) - set(FAULTS)))

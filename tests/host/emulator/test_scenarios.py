@@ -14,10 +14,10 @@ PAST = 8
 
 @pytest.mark.parametrize("name", SCENARIOS)
 def test_a_seed_gives_one_bounded_stream(name):
-    long = scenario(name, seed=1).samples(30_000)
+    long = scenario(name, seed=1).samples(10 * scenario(name).length)
     assert_array_equal(scenario(name, seed=1).samples(1234), long[:1234])
     assert not np.array_equal(scenario(name, seed=2).samples(1234), long[:1234])
-    assert_allclose(long[:15_000].std(axis=0), long[15_000:].std(axis=0), rtol=0.25)
+    assert_allclose(*(half.std(axis=0) for half in np.split(long, 2)), rtol=0.25)
 
 
 def felt(system, start):
@@ -25,11 +25,11 @@ def felt(system, start):
     found = set()
     for past in np.random.default_rng(0).normal(size=(3, PAST + 1, len(system.channels))):
         plain = past.copy()
-        system.advance(plain, start)
+        system.advance(plain, start, ())
         for row, source in np.ndindex(PAST, len(system.channels)):
             nudged = past.copy()
             nudged[row, source] += 0.1
-            system.advance(nudged, start)
+            system.advance(nudged, start, ())
             targets = set(np.flatnonzero(nudged[-1] != plain[-1])) - {source}
             found |= {(system.channels[source], system.channels[target], PAST - row) for target in targets}
     return found
@@ -49,7 +49,7 @@ def test_lorenz96_follows_its_equation():
 
     system = scenario("lorenz96", channels=6)
     path = np.vstack([system.samples(PAST), np.zeros(6)])
-    system.advance(path, 0)
+    system.advance(path, 0, ())
     assert_allclose(path[-1], solve_ivp(slope, (0, 0.05), path[-2], rtol=1e-9).y[:, -1], atol=0.01)
     assert {link.source for link in system.links if link.target == "x1"} == {"x5", "x6", "x2"}
 
@@ -58,3 +58,17 @@ def test_lorenz96_follows_its_equation():
 def test_impossible_scenarios(name, channels):
     with pytest.raises(SettingError):
         scenario(name, channels)
+
+
+def test_the_room_has_the_paces_and_gains_in_the_manual():
+    room = scenario("room", seed=2)
+    readings = dict(zip(room.channels, room.samples(room.length).T, strict=True))
+    assert all(set(readings[name]) == {0, 1} for name in room.channels[:4])
+    assert all(30 < np.abs(np.diff(readings[name])).sum() < 400 for name in room.channels[:4])
+    for switch, target, gain, seconds in [("heater_on", "radiator_C", 20, 215), ("occupied", "co2_ppm", 700, 1220)]:
+        path = np.zeros((5000, len(room.channels)))
+        path[PAST, room.channels.index(switch)] = -9  # Noise this low flips it.
+        room.advance(path, 0, ())
+        response = path[PAST:, room.channels.index(target)]
+        assert response[-1] == pytest.approx(gain, rel=1e-3)
+        assert np.argmax(response > 0.632 * gain) * room.period_s == pytest.approx(seconds, abs=10)
