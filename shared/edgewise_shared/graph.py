@@ -90,6 +90,15 @@ class Link(msgspec.Struct, frozen=True):
                 timing.append(f"63% there after {duration(self.response_samples, period_s)}")
         return ", ".join([*(size or [f"strength {self.strength:.2f}"]), *timing])
 
+    def brief(self, period_s: float | None) -> str:
+        """The same where there is little room, as in "+2.5 in 2.7 min"."""
+        size = self.character or f"strength {self.strength:.2f}" if self.gain is None else figure(self.gain, "+")
+        if self.kind == "instant":
+            return size
+        if self.response_samples:
+            return f"{size} in {duration(self.response_samples, period_s)}"
+        return f"{size} after {duration(self.lag if self.delay_samples is None else self.delay_samples, period_s)}"
+
     def facts(self, period_s: float | None) -> dict[str, Any]:
         """All but the curves, as one row of a table. Times are in seconds where there is a clock."""
         unit, scale = ("samples", 1) if period_s is None else ("s", period_s)

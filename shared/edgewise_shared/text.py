@@ -1,6 +1,7 @@
 """Names, numbers and times as people read them. Text from outside is made fit for a terminal."""
 
 import unicodedata
+from collections import Counter
 from collections.abc import Sequence
 from datetime import UTC, datetime, tzinfo
 
@@ -27,6 +28,26 @@ def _width(text: str) -> int:
     if text.isascii():
         return len(text)
     return sum(1 + (unicodedata.east_asian_width(c) in "WF") for c in text if not unicodedata.combining(c))
+
+
+def short_names(names: Sequence[str], length: int) -> list[str]:
+    """Printable, at most `length` characters each, and no two alike. Names that would be keep the part that differs."""
+    names = [printable(name) for name in names]
+    tail = (length - 1) // 2
+    shorts = [name if len(name) <= length else f"{name[: length - 1 - tail]}…{name[-tail:]}" for name in names]
+    for short, count in Counter(shorts).items():
+        if count > 1:
+            places = [place for place, other in enumerate(shorts) if other == short]
+            letters = zip(*(names[place] for place in places), strict=False)
+            first_difference = next((index for index, column in enumerate(letters) if len(set(column)) > 1), 0)
+            start = max(0, first_difference - length // 3)
+            for place in places:
+                shorts[place] = f"…{names[place][start : start + length - 2]}…"
+    counts = Counter(shorts)
+    return [
+        short if counts[short] == 1 else f"{short[: length - len(str(place)) - 1]}#{place}"
+        for place, short in enumerate(shorts, 1)
+    ]
 
 
 def figure(value: float, sign: str = "") -> str:

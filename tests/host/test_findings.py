@@ -10,7 +10,7 @@ from edgewise_host.findings import findings_dict, findings_text
 from edgewise_shared.events import Event
 from edgewise_shared.graph import ChannelNote, Evidence, Graph, HiddenCause, Link
 from edgewise_shared.incidents import Incident
-from edgewise_shared.text import duration, table
+from edgewise_shared.text import duration, short_names, table
 
 MEANINGS = ("the past of A", "which drives which", "direction unknown")
 
@@ -80,6 +80,13 @@ def test_hidden_causes_and_notes_are_shown():
     text = str(graph_of(notes=notes, hidden_causes=(HiddenCause(("a", "b", "c")),)))
     assert "not measured moves these together: a, b, c" in text
     assert "each of a, b is still being learned" in text
+
+
+def test_long_names_can_be_told_apart():
+    assert short_names(["flow", "plant.line.pump.left"], 9) == ["flow", "plan…left"]
+    assert short_names([f"plant.line_{n}.pump.speed" for n in (1, 2)], 9) == ["…ne_1.pu…", "…ne_2.pu…"]
+    shorts = short_names([f"plant.{a}.pumping.station.{b}.motor.speed" for a in "xy" for b in "12"], 9)
+    assert (len(set(shorts)), max(map(len, shorts))) == (4, 9)
 
 
 def test_wide_characters_keep_columns_in_line():

@@ -21,7 +21,7 @@ from edgewise_shared.link.messages import MAX_EVENTS
 )
 @baud_option
 def command(source: str, as_json: bool, device: str | None, events: int, baud: int) -> None:
-    """Show the latest graph and recent events.
+    """Show recent incidents, the latest graph and recent events.
 
     Reads a device (see 'edgewise status --help') or an archive, and prints in the form of 'edgewise infer'.
 

@@ -18,7 +18,7 @@ from edgewise_shared.cli import PATH_TEXT
     multiple=True,
     metavar="A,B,...",
     callback=split_names,
-    help="Show only the links and events of these channels.",
+    help="Show only what concerns these channels.",
 )
 @click.option(
     "--every",
@@ -31,7 +31,7 @@ from edgewise_shared.cli import PATH_TEXT
 )
 @baud_option
 def command(device: str, channels: tuple[str, ...] | None, seconds: float, baud: int) -> None:
-    """Show a device's links, rate, losses and events, live, until Ctrl-C.
+    """Show a device's incidents, links, rate, losses and events, live, until Ctrl-C.
 
     DEVICE is a serial port or pyserial URL, ssh://[user@]host/state-folder, or a local state folder.
     If the link is lost, the last state stays on show while it tries again.

@@ -1,25 +1,32 @@
-"""One screenful: health on top, then as many links as fit, then the newest events."""
+"""One screenful: health on top, then incidents, then as many links as fit, then the newest events."""
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from rich.cells import cell_len
+from rich.cells import cell_len, set_cell_size
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.text import Text
 
+from edgewise_host.findings import incident_heading
 from edgewise_host.link.health import warnings
 from edgewise_host.watch.feed import News
 from edgewise_shared.events import Event
 from edgewise_shared.graph import Graph, Link
+from edgewise_shared.incidents import Incident
 from edgewise_shared.snapshot import Status
-from edgewise_shared.text import printable
+from edgewise_shared.text import printable, short_names, table
 
-_BAR = 6
 _GUTTER = 3
-_FACTS = len(" lag 64 0.00 ") + _BAR
 _ALARM = "bold yellow"
+_INCIDENT = "bold red"
+_WORDINGS: tuple[Callable[[Link, float | None], tuple[str, ...]], ...] = (
+    lambda link, period_s: (link.effect(period_s), link.certainty and f"support {link.certainty}"),
+    lambda link, period_s: (link.effect(period_s),),
+    lambda link, period_s: (link.brief(period_s),),
+)
+"""The first is used with which all links fit."""
 
 
 def counters(status: Status) -> str:
@@ -42,6 +49,10 @@ def concerns(channels: Sequence[str], *names: str | None) -> bool:
 def event_line(event: Event) -> str:
     when = "" if event.time is None else time.strftime("%m-%d %H:%M:%S  ", time.localtime(event.time))
     return printable(f"{when}{event}")
+
+
+def incident_line(incident: Incident, graph: Graph | None) -> str:
+    return f"{incident_heading(incident, graph.period_s if graph else None)}  {printable(incident.detail)}"
 
 
 @dataclass
@@ -67,13 +78,29 @@ class Screen:
             *(line for alarm in alarms(self.news)[:3] for line in Text(alarm, _ALARM).wrap(console, width)[:2]),
             *self._notes(graph),
             Text(),
+            *self._incidents(console, width, max(2, height // 3)),
         ]
         events = [e for e in self.news.latest.events if concerns(self.channels, e.source, e.target, e.channel)][::-1]
         kept_for_events = 2 + min(len(events), max(2, height // 6))
-        middle = self._links(graph, width, height - len(top) - kept_for_events, options.ascii_only)
+        middle = self._links(graph, width, height - len(top) - kept_for_events)
         heading = Text("Events, newest first" if events else "No events", "bold")
         lines = [*top, *middle, Text(), heading, *(Text(event_line(event)) for event in events)][:height]
-        yield Text("\n", no_wrap=True, overflow="crop" if options.ascii_only else "ellipsis", end="").join(lines)
+        text = Text("\n", no_wrap=True, overflow="crop" if options.ascii_only else "ellipsis", end="").join(lines)
+        text.plain = text.plain.encode(options.encoding, "replace").decode(options.encoding)
+        yield text
+
+    def _incidents(self, console: Console, width: int, height: int) -> list[Text]:
+        """The open ones with their sentences, then the newest that are over, a line each."""
+        latest = self.news.latest
+        incidents = [each for each in reversed(latest.incidents) if concerns(self.channels, *each.channels, each.cause)]
+        if not incidents:
+            return []
+        still_open = [incident for incident in incidents if incident.end is None]
+        lines = [Text(f"Incidents: {len(still_open) or 'none'} open", _INCIDENT if still_open else "bold")]
+        for incident in still_open:
+            lines += Text(incident_line(incident, latest.graph), _INCIDENT).wrap(console, width)[:3]
+        lines += [Text(incident_line(each, latest.graph), "dim") for each in incidents if each.end is not None][:3]
+        return [*lines[:height], Text()]
 
     def _notes(self, graph: Graph | None) -> list[Text]:
         by_condition: dict[str, list[str]] = {}
@@ -81,41 +108,40 @@ class Screen:
             if concerns(self.channels, note.channel):
                 by_condition.setdefault(note.condition, []).append(note.channel)
         listing = "; ".join(f"{condition}: {', '.join(names)}" for condition, names in by_condition.items())
-        return [Text(printable(f"Channels {listing}"), "yellow")] if listing else []
+        lines = [f"Channels {listing}"] if listing else []
+        causes = [cause for cause in (graph.hidden_causes if graph else ()) if concerns(self.channels, *cause.channels)]
+        lines += [f"Hidden cause of {'; of '.join(', '.join(cause.channels) for cause in causes)}"] if causes else []
+        return [Text(printable(line), "yellow") for line in lines]
 
-    def _links(self, graph: Graph | None, width: int, height: int, ascii_only: bool) -> list[Text]:
+    def _links(self, graph: Graph | None, width: int, height: int) -> list[Text]:
         if graph is None or not graph.ready:
             return [Text("Not enough data yet to tell links from chance.", "bold")]
         links = [link for link in graph.links if concerns(self.channels, link.source, link.target)]
         if not links:
             return [Text("No links found", "bold")]
-        links.sort(key=lambda link: -link.strength)
-        longest = max(cell_len(printable(name)) for link in links for name in (link.source, link.target))
-        name_width = max(3, min(longest, (width - _FACTS - len(" -> ")) // 2))
-        columns = max(1, (width + _GUTTER) // (2 * name_width + len(" -> ") + _FACTS + _GUTTER))
+        links.sort(key=lambda link: (link.doubtful, -link.strength))
+        names = dict(zip(graph.channels, short_names(graph.channels, max(6, width // 4)), strict=True))
         room = max(1, height - 1)
-        shown = links[: room * columns]
+        for wording in _WORDINGS:
+            rows = [(_label(link, names), *wording(link, graph.period_s)) for link in links]
+            cells = dict(zip(links, table(rows).split("\n"), strict=True))
+            cell_width = max(map(cell_len, cells.values()))
+            columns = (width + _GUTTER) // (cell_width + _GUTTER)
+            if len(links) <= room * columns:
+                break
+        shown = links[: room * max(1, columns)]
         heading = Text.assemble((f"Links: {len(links)}", "bold"))
+        if doubtful := sum(link.doubtful for link in links):
+            heading.append(f"  {doubtful} doubtful (?)")
         if len(shown) < len(links):
             heading.append(f"  showing the {len(shown)} strongest; choose others with --channel", "dim")
         # In the channels' order, so that a link keeps its line while strengths wobble.
         order = {name: place for place, name in enumerate(graph.channels)}
         shown.sort(key=lambda link: (order[link.source], order[link.target], link.kind))
-        cells = [_cell(link, name_width, links[0].strength, ascii_only) for link in shown]
-        rows = math.ceil(len(cells) / math.ceil(len(cells) / room))
-        return [heading, *(Text(" " * _GUTTER).join(cells[row::rows]) for row in range(rows))]
+        texts = [Text(set_cell_size(cells[link], cell_width), "dim" if link.doubtful else "") for link in shown]
+        lines = math.ceil(len(texts) / math.ceil(len(texts) / room))
+        return [heading, *(Text(" " * _GUTTER).join(texts[line::lines]) for line in range(lines))]
 
 
-def _cell(link: Link, name_width: int, strongest: float, ascii_only: bool) -> Text:
-    source, target = Text(printable(link.source)), Text(printable(link.target))
-    for name in (source, target):
-        name.truncate(name_width, overflow="crop" if ascii_only else "ellipsis", pad=True)
-    bar = ("#" if ascii_only else "━") * math.ceil(_BAR * (link.strength / (strongest or 1)))
-    return Text.assemble(
-        source,
-        " -> " if link.directed else " -- ",
-        target,
-        (f" lag {link.lag:<2}", "dim"),
-        f" {link.strength:4.{2 if link.strength < 9.99 else 0}f} ",
-        (bar.ljust(_BAR), "cyan" if link.kind == "lagged" else "yellow"),
-    )
+def _label(link: Link, names: dict[str, str]) -> str:
+    return f"{names[link.source]} {'->' if link.directed else '--'} {names[link.target]}{' ?' * link.doubtful}"

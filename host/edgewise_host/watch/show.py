@@ -9,7 +9,7 @@ from rich.live import Live
 
 from edgewise_host.output import progress
 from edgewise_host.watch.feed import News, follow
-from edgewise_host.watch.screen import Screen, alarms, concerns, counters, event_line
+from edgewise_host.watch.screen import Screen, alarms, concerns, counters, event_line, incident_line
 from edgewise_shared.errors import SettingError
 from edgewise_shared.events import Event
 from edgewise_shared.text import printable
@@ -35,13 +35,20 @@ def watch(device: str, *, baud: int, seconds: float, channels: Sequence[str] = (
 
 
 def _changes(feed: Iterable[News], channels: Sequence[str]) -> Iterator[str]:
-    """The state at first and whenever the alarms or the set of links change, and each event once."""
+    """The state at first and whenever the alarms or the set of links change, each event once, and
+    each incident when it opens, changes its cause or ends.
+    """
     state = None
     seen: set[Event] = set()
+    told: set[tuple[int, str, int | None]] = set()
     for news in feed:
         status, graph, events = news.latest.status, news.latest.graph, news.latest.events
+        incidents = {(each.sample, each.cause, each.end): each for each in news.latest.incidents}
+        for key, incident in incidents.items():
+            if key not in told and concerns(channels, *incident.channels, incident.cause):
+                yield f"Incident {incident_line(incident, graph)}"
         links = [link for link in (graph.links if graph else ()) if concerns(channels, link.source, link.target)]
-        now = alarms(news), graph and graph.ready, {(link.label, link.kind) for link in links}
+        now = alarms(news), graph and graph.ready, {(link.label, link.kind, link.doubtful) for link in links}
         if now != state:
             yield from alarms(news)
             if not news.failure:
@@ -50,4 +57,4 @@ def _changes(feed: Iterable[News], channels: Sequence[str]) -> Iterator[str]:
         for event in events:
             if event not in seen and concerns(channels, event.source, event.target, event.channel):
                 yield event_line(event)
-        state, seen = now, set(events)
+        state, seen, told = now, set(events), set(incidents)

@@ -14,8 +14,9 @@ from edgewise_device.link.server import LinkServer
 from edgewise_host.link.client import connect
 from edgewise_host.watch.feed import News
 from edgewise_host.watch.screen import Screen
+from edgewise_shared.graph import HiddenCause
 from edgewise_shared.store.folder import hold_folder
-from support.archives import AWKWARD_NAMES, Rig
+from support.archives import AWKWARD_NAMES, BOILER, BOILER_LINKS, Rig
 from support.programs import EDGEWISE, edgewise, needs, wait_for
 from support.ptys import cable
 
@@ -54,13 +55,28 @@ def test_it_fits_any_terminal(rig, width, height, names):
 
 def test_a_large_terminal_shows_all_76_links_and_a_small_one_the_strongest(rig):
     rig.run(WIDE, 1)
-    assert len(re.findall(r" lag \d", screen(rig, 160, 40))) == 76
+    assert len(re.findall(r"e\d+ -[->] e\d+", screen(rig, 160, 40))) == 76
     small = screen(rig, 80, 24, encoding="ascii")
-    strengths = re.findall(r"lag \d +([\d.]+)", small)
+    strengths = re.findall(r"strength ([\d.]+)", small)
     assert f"showing the {len(strengths)} strongest" in small
-    assert strengths.count("0.50") == 19
-    assert "0.12" not in strengths
+    assert set(strengths) == {"0.50"}
     assert "0 lost, 7 rejected" in small
+
+
+def test_links_are_in_as_many_words_as_fit(rig):
+    rig.run(BOILER, 1, links=BOILER_LINKS, period_s=1.0, hidden_causes=(HiddenCause(BOILER[:3]),))
+    wide, narrow = (" ".join(screen(rig, width, 24).split()) for width in (120, 50))
+    assert "burner_kW -> water_C +2.5 per unit, starts after 40 s, 63% there after 2.7 min support 1.00" in wide
+    assert "Hidden cause of burner_kW, tap_lpm, water_C" in wide
+    assert ("tap_lpm -> water_C ? -1.5 in 2.2 min" in narrow, "1 doubtful (?)" in narrow) == (True, True)
+
+
+def test_open_incidents_come_first(rig):
+    rig.run(BOILER, 1).incident("tap_lpm").run(BOILER, 1).incident("spare", seconds=30)
+    text = screen(rig, 100, 24)
+    marks = ["Incidents: 1 open", "tap_lpm  (still open)  tap_lpm fell from 32 to 29", "spare  (lasted 30 s)", "Links"]
+    assert sorted(marks, key=text.index) == marks
+    assert "tap_lpm fell" not in screen(rig, 100, 24, ["spare"])
 
 
 def test_chosen_channels(rig):
@@ -86,12 +102,14 @@ def test_into_a_pipe_it_prints_each_change_once(rig):
     with subprocess.Popen([*EDGEWISE, "watch", rig.folder, "--every", "0.2"], stdout=subprocess.PIPE, text=True) as run:
         try:
             first = read_until(run.stdout, "sensor back")
-            rig.run(["pump", "flow", "level"], 1, cut=True).event("channel_stuck", channel="flow").commit()
+            rig.run(["pump", "flow", "level"], 1, cut=True).incident("flow")
+            rig.event("channel_stuck", channel="flow").commit()
             second = read_until(run.stdout, "channel stuck")
         finally:
             run.send_signal(signal.SIGINT)
     assert run.returncode == 0
     assert "pump -> flow" in first
+    assert second.count("flow fell from 32 to 29") == 1
     assert ("2 links" in second, "pump -> flow" in second, "sensor back" in second) == (True, False, False)
 
 
@@ -127,8 +145,8 @@ def test_in_a_terminal_it_survives_a_lost_link(rig, tmp_path):
         with served(rig, tmp_path):
             tmux("new-session", "-d", "-x80", "-y24", "sh", "-c", f"trap : INT; {watch}; echo ended $?; sleep 600")
             stack.callback(tmux, "kill-server")
-            assert "No answer" not in shows("pump  -> flow")
-        assert "pump  -> flow" in shows("No answer")
+            assert "No answer" not in shows("pump -> flow")
+        assert "pump -> flow" in shows("No answer")
         rig.event("channel_stuck", channel="level").commit(sensor_connected=True)
         with served(rig, tmp_path):
             assert "No answer" not in shows("channel stuck: level")
