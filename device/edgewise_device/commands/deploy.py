@@ -25,13 +25,13 @@ from edgewise_shared.text import printable
     "--user", default=getpass.getuser, envvar="SUDO_USER", help="The account that runs the service.  [default: yours]"
 )
 def command(folder: Path, sensor: str, baud: int, link: str | None, user: str) -> None:
-    """Write a settings file, a systemd unit and a udev rule.
+    """Write a settings file, a systemd unit, a udev rule and a setting for the journal.
 
     They go into FOLDER, for you to read. It then prints the commands that install them.
 
     \b
     Example:
-      edgewise-device deploy setup --sensor /dev/ttyACM0 --link /dev/serial0
+      edgewise-device deploy setup --sensor /dev/ttyACM0
     """
     from edgewise_device.service.deploy import write_deploy_files
 

@@ -1,10 +1,12 @@
 """The files that make a system service of edgewise, filled in for this installation."""
 
 import json
+import os
 import re
 import shlex
 import sys
 from pathlib import Path
+from stat import S_IXGRP, S_IXOTH, S_IXUSR
 from string import Template
 
 from edgewise_device.service.board import require_64_bits
@@ -12,25 +14,35 @@ from edgewise_device.service.settings import load_settings
 from edgewise_shared.errors import SettingError
 from edgewise_shared.paths import write_new_files
 
+_PI_5_DEBUG_PORT = "ttyAMA10"
 DESTINATIONS = {
     "edgewise.toml": "/etc/edgewise",
     "edgewise.service": "/etc/systemd/system",
     "70-edgewise.rules": "/etc/udev/rules.d",
+    "90-edgewise-journal.conf": "/etc/systemd/journald.conf.d",
 }
 
 
 def write_deploy_files(folder: Path, *, sensor: str, baud: int, link: str | None, user: str) -> list[str]:
-    """Write the settings file, the unit and the udev rule. Returns the shell commands that install them."""
+    """Write the settings file, the unit and their two helpers. Returns the shell commands that install them."""
     require_64_bits()
     load_settings(service={"sensor": sensor, "link": link, "state": "."}, sensor={"baud": baud})
     if not re.fullmatch(r"\w[\w.-]*", user):
         raise SettingError(f"'{user}' is not the name of an account. Give one with --user.")
+    for needed in (Path(sys.executable), Path(sys.executable).resolve(), Path(__file__).resolve()):
+        _require_reachable(needed, user)
+    for port in (sensor, link):
+        if port == "/dev/serial0" and Path(port).resolve().name == _PI_5_DEBUG_PORT:
+            raise SettingError(
+                f"On this Pi, {port} is the debug connector. Name /dev/ttyAMA0 for pins 8 and 10, "
+                f"or /dev/{_PI_5_DEBUG_PORT} for that connector."
+            )
     values = {
         "python": _quoted(sys.executable).replace("%", "%%"),
         "user": user,
         "sensor": _quoted(sensor),
         "baud": baud,
-        "link": f"link = {_quoted(link)}" if link else '# link = "/dev/serial0"',
+        "link": f"link = {_quoted(link)}" if link else '# link = "/dev/serial0"        # on a Pi 5, /dev/ttyAMA0',
     }
     texts = {name: Template((_templates() / name).read_text()).substitute(values).encode() for name in DESTINATIONS}
     write_new_files(folder, texts)
@@ -40,9 +52,30 @@ def write_deploy_files(folder: Path, *, sensor: str, baud: int, link: str | None
             for name, place in DESTINATIONS.items()
         ),
         "sudo udevadm control --reload",
+        "sudo systemctl restart systemd-journald",
+        "sudo journalctl --flush",
         "sudo systemctl daemon-reload",
         "sudo systemctl enable --now --no-block edgewise",
     ]
+
+
+def _require_reachable(file: Path, user: str) -> None:
+    """By default uv installs Python in the home of whoever runs it, which is closed to other accounts."""
+    import pwd
+
+    try:
+        account = pwd.getpwnam(user)
+    except KeyError:  # It is yet to be made.
+        return
+    groups = os.getgrouplist(user, account.pw_gid)
+    for folder in file.parents if account.pw_uid else ():
+        facts = folder.stat()
+        may_enter = S_IXUSR if facts.st_uid == account.pw_uid else S_IXGRP if facts.st_gid in groups else S_IXOTH
+        if not facts.st_mode & may_enter:
+            raise SettingError(
+                f"The service needs {file}, but {user} cannot enter {folder}. "
+                "Install Python and edgewise under /opt, as docs/pi-setup.md shows."
+            )
 
 
 def _templates() -> Path:

@@ -1,6 +1,9 @@
 import re
+import shlex
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -20,7 +23,7 @@ def test_the_command_writes_settings_that_load_and_says_how_to_install_them(tmp_
     done = edgewise("deploy", tmp_path / "out", "--sensor", SENSOR, "--link", "/dev/serial0", program=EDGEWISE_DEVICE)
     settings = load_settings(tmp_path / "out" / "edgewise.toml")
     assert (settings.service.sensor, settings.service.link) == (SENSOR, "/dev/serial0")
-    assert [str(file) in done.stdout for file in (tmp_path / "out").iterdir()] == [True] * 3
+    assert [str(file) in done.stdout for file in (tmp_path / "out").iterdir()] == [True] * 4
 
 
 def test_every_example_in_the_settings_file_is_a_real_setting(tmp_path):
@@ -53,3 +56,30 @@ def test_an_edited_file_is_not_overwritten(tmp_path):
 def test_an_account_name_cannot_add_lines_to_the_unit(tmp_path):
     with pytest.raises(EdgewiseError, match="--user"):
         write(tmp_path, user="pi\nUser=root")
+
+
+def test_a_python_that_the_account_cannot_reach_is_refused(tmp_path, monkeypatch):
+    (python := tmp_path / "home" / "python").parent.mkdir(mode=0o700)
+    python.touch()
+    monkeypatch.setattr(sys, "executable", str(python))
+    with pytest.raises(EdgewiseError, match=r"nobody cannot enter .*home"):
+        write(tmp_path / "out", user="nobody")
+    assert write(tmp_path / "out", user=tmp_path.owner())
+
+
+def test_the_debug_connector_of_a_pi_5_is_not_taken_for_its_pins(tmp_path, monkeypatch):
+    resolve = Path.resolve
+    monkeypatch.setattr(Path, "resolve", lambda path: resolve(Path(str(path).replace("serial0", "ttyAMA10"))))
+    with pytest.raises(EdgewiseError, match="/dev/ttyAMA0"):
+        write(tmp_path, link="/dev/serial0")
+    assert write(tmp_path, link="/dev/ttyAMA10")
+
+
+def test_the_journal_setting_wins_over_that_of_raspberry_pi_os(tmp_path):
+    (vendor := tmp_path / "usr/lib/systemd/journald.conf.d").mkdir(parents=True)
+    (vendor / "40-rpi-volatile-storage.conf").write_text("[Journal]\nStorage=volatile\n")
+    (command,) = (shlex.split(line) for line in write(tmp_path / "out") if "journald.conf.d" in line)
+    (place := tmp_path / command[-2].lstrip("/")).mkdir(parents=True)
+    shutil.copy(command[-1], place)
+    show = [needs("systemd-analyze"), "cat-config", f"--root={tmp_path}", "systemd/journald.conf"]
+    assert re.findall(r"Storage=(\w+)", subprocess.check_output(show, text=True)) == ["volatile", "persistent"]
