@@ -6,6 +6,7 @@ of over 30 bits, which is why the CRC is kept in two halves and `binascii.crc32`
 
 import json
 import os
+import select
 import sys
 import time
 from array import array
@@ -20,6 +21,7 @@ _ESCAPE = const(0xC1)
 _HEAD_BYTES = const(8)
 _SEQUENCE_MASK = const(0xFFFFFF)
 _LONGEST_SLEEP_US = const(2000)  # sleep_us() may spin without looking for Ctrl-C.
+_LONGEST_NAP_MS = const(20)
 
 
 def _crc_table(shift: int) -> array:
@@ -65,6 +67,20 @@ class _Frame:
         sys.stdout.buffer.write(wire, size + 1)
 
 
+class _Input:
+    """Over USB, a board whose input buffer has filled no longer hears Ctrl-C. So all that comes is read and dropped."""
+
+    def __init__(self) -> None:
+        self._poll, self._byte = select.poll(), bytearray(1)
+        self._poll.register(sys.stdin, select.POLLIN)
+        self.drop_byte()  # The first poll allocates.
+
+    def drop_byte(self) -> bool:
+        for _ in self._poll.ipoll(0):
+            return bool(sys.stdin.buffer.readinto(self._byte))
+        return False
+
+
 def run(pins: "tuple[tuple[str, int], ...]", rate: float) -> None:
     """Sample `pins`, pairs of a name and a GPIO number, `rate` times a second until Ctrl-C."""
     if not pins or not 0.01 <= rate <= 20000:
@@ -75,15 +91,18 @@ def run(pins: "tuple[tuple[str, int], ...]", rate: float) -> None:
     description = _Frame(_DESCRIPTION, boot, described.encode())
     samples = _Frame(_SAMPLES, boot, bytes(2 * len(pins)))
     period, samples_a_second = round(1000000 / rate), max(1, round(rate))
+    unwanted = _Input()
     sequence = until_description = 0
     due = time.ticks_add(time.ticks_us(), period)
     while True:
+        heard = unwanted.drop_byte()
         wait = time.ticks_diff(due, time.ticks_us())
         if wait > period:  # A stall outlasted half the range of the ticks, so its length is unknown.
             due = time.ticks_us()
             sequence += 1
         elif wait > _LONGEST_SLEEP_US:
-            time.sleep_ms(wait // 1000 - 1)
+            if not heard:
+                time.sleep_ms(min(wait // 1000 - 1, _LONGEST_NAP_MS))
             continue
         elif wait > 0:
             time.sleep_us(wait)

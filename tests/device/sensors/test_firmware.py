@@ -23,9 +23,9 @@ def node(tmp_path):
     return tmp_path / "node"
 
 
-def run_board(node, slots, stall_slot=0, stall_seconds=0.0, stdout=subprocess.PIPE):
+def run_board(node, slots, stall_slot=0, stall_seconds=0.0, stdout=subprocess.PIPE, stdin=subprocess.DEVNULL):
     arguments = [needs("micropython"), SIMULATION, node, slots, stall_slot, round(stall_seconds * 1e6)]
-    done = subprocess.run(list(map(str, arguments)), stdout=stdout, stderr=subprocess.PIPE)
+    done = subprocess.run(list(map(str, arguments)), stdin=stdin, stdout=stdout, stderr=subprocess.PIPE)
     assert (done.returncode, done.stderr) == (0, b"back at the prompt\n"), (done.stdout or b"")[-500:]
     return done.stdout
 
@@ -37,6 +37,13 @@ def test_it_samples_evenly_through_the_wrap_of_its_ticks_without_allocating(node
     assert (decoded.decoder.channels, decoded.gaps, decoded.decoder.rejected) == (("a0", "a1", "a2"), {}, 0)
     assert b"\x03" not in sent
     assert decode(sent[1000:]).decoder.channels == ("a0", "a1", "a2")
+
+
+def test_it_drains_its_input_and_misses_no_sample(node):
+    (node / "typed").write_bytes(b"AT+GCAP\r" * 1000)
+    with (node / "typed").open("rb", buffering=0) as typed:
+        assert_array_equal(decode(run_board(node, 100, stdin=typed)).samples[:, 0], np.arange(100))
+        assert typed.read() == b""
 
 
 def test_the_simulation_notices_an_allocation(node):
