@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import BinaryIO
 
+from edgewise_host import terminal
 from edgewise_shared.errors import EdgewiseError, SettingError
 from edgewise_shared.text import printable
 
@@ -73,6 +74,7 @@ def progress(description: str, total: float | None = None) -> Iterator[Callable[
         columns += [bars.TimeElapsedColumn()]
     else:
         columns += [bars.BarColumn(), bars.TaskProgressColumn(), bars.TimeRemainingColumn()]
-    with bars.Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as display:
+    display = bars.Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
+    with terminal.showing(display):
         task = display.add_task(printable(description), total=total)
         yield lambda done: display.update(task, completed=done)

@@ -3,6 +3,7 @@
 import contextlib
 import errno
 import io
+import re
 import select
 import time
 from collections.abc import Iterator
@@ -23,17 +24,21 @@ _OPEN_FAILURES = {
     errno.EAGAIN: "another program is using it. Close that one first.",
     errno.EBUSY: "another program is using it. Close that one first.",
 }
+# There pyserial gives the cause only as text, and a port that is in use is called forbidden.
+_WINDOWS_FAILURES = {": PermissionError(": errno.EBUSY, ": FileNotFoundError(": errno.ENOENT}
 
 
 class PortError(EdgewiseError):
     """A port could not be opened or has stopped working. Close it and open it again."""
 
 
-def unopened(name: str, baud: int) -> serial.Serial:
-    """Touches nothing, and fails only for a name that can never be a port."""
+def unopened(name: str, baud: int) -> serial.Serial | None:
+    """Touches nothing, and fails only for a name that can never be a port. None while hwgrep:// matches no port."""
     try:
         return serial.serial_for_url(name, baudrate=baud, do_not_open=True, exclusive=True)
-    except (ValueError, serial.SerialException) as error:
+    except (ValueError, TypeError, re.PatternError, serial.SerialException) as error:
+        if isinstance(error, serial.SerialException) and name.lower().startswith("hwgrep://"):
+            return None
         raise SettingError(f"Cannot use {name} as a port: {error}. Give a device or a pyserial URL.") from error
 
 
@@ -42,7 +47,9 @@ class Port:
 
     def __init__(self, name: str, baud: int = DEFAULT_BAUD, *, write_seconds: float = 5.0) -> None:
         self.name = name
-        self._serial = unopened(name, baud)
+        if (found := unopened(name, baud)) is None:
+            raise PortError(f"Cannot open {name}: {_OPEN_FAILURES[errno.ENOENT]}")
+        self._serial = found
         if not name.startswith("rfc2217://"):
             self._serial.write_timeout = write_seconds
         self._selectable = type(self._serial).fileno is not io.RawIOBase.fileno
@@ -52,13 +59,15 @@ class Port:
         try:
             self._serial.open()
         except Exception as error:  # pyserial lets OSError, ValueError and termios.error through.
-            cause = _OPEN_FAILURES.get(getattr(error, "errno", None) or 0, f"{error}. {_LIST_THEM}")
+            numbers = (number for words, number in _WINDOWS_FAILURES.items() if words in str(error))
+            cause = _OPEN_FAILURES.get(getattr(error, "errno", None) or next(numbers, 0), f"{error}. {_LIST_THEM}")
             raise PortError(f"Cannot open {name}: {cause}") from error
 
     @property
     def is_wire(self) -> bool:
         """Whether it is hardware, where whatever was sent before the opening is gone. A pty or socket keeps that."""
-        return "://" not in self.name and not Path(self.name).resolve().is_relative_to("/dev/pts")
+        path = self._serial.port or self.name
+        return "://" not in path and not Path(path).resolve().is_relative_to("/dev/pts")
 
     def read(self, seconds: float) -> bytes:
         """All that has arrived, after waiting at most `seconds` for the first byte. Empty if none came."""

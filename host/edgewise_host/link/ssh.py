@@ -6,10 +6,12 @@ import queue
 import re
 import shlex
 import subprocess
+import sys
 import tempfile
 import threading
 from urllib.parse import unquote, urlsplit
 
+from edgewise_host import terminal
 from edgewise_shared.errors import SettingError
 from edgewise_shared.ports import PortError
 
@@ -36,10 +38,19 @@ def ssh_command(address: str) -> list[str]:
         raise wrong
     remote = f"{os.environ.get('EDGEWISE_REMOTE') or DEFAULT_REMOTE} serve {shlex.quote(folder)}"
     try:
-        program = shlex.split(os.environ.get("EDGEWISE_SSH", "")) or ["ssh"]
+        program = _words(os.environ.get("EDGEWISE_SSH", "")) or ["ssh"]
     except ValueError as error:
         raise SettingError(f"EDGEWISE_SSH is not a command line ({error}). Correct its quotes.") from error
     return [*program, "-T", "-o", "ConnectTimeout=15", *port, "--", host, remote]
+
+
+def _words(command: str) -> list[str]:
+    """On Windows a backslash and an apostrophe are parts of a path."""
+    words = shlex.shlex(command, posix=True)
+    words.whitespace_split, words.commenters = True, ""
+    if sys.platform == "win32":
+        words.escape, words.quotes = "", '"'
+    return list(words)
 
 
 class SshLine:
@@ -49,11 +60,14 @@ class SshLine:
         command = ssh_command(address)
         self._address = address
         self._complaints = tempfile.TemporaryFile()  # noqa: SIM115
+        self._login = contextlib.ExitStack()
+        self._login.enter_context(terminal.lent())  # Until the first answer, SSH may ask about a key or a password.
         pipe = subprocess.PIPE
         try:
             self._process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=self._complaints, bufsize=0)
         except OSError as error:
             self._complaints.close()
+            self._login.close()
             raise PortError(f"Cannot run {command[0]}: {error.strerror}. Install an OpenSSH client.") from error
         self._arrived: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         self._room = threading.Semaphore(64)
@@ -72,6 +86,7 @@ class SshLine:
         except queue.Empty:
             return b""
         self._room.release()
+        self._login.close()
         if not data:
             raise self._ended()
         return data
@@ -104,3 +119,4 @@ class SshLine:
         self._stop()
         self._room.release()
         self._complaints.close()
+        self._login.close()

@@ -7,12 +7,19 @@ from msgspec.structs import replace
 from rich.console import Console
 from rich.live import Live
 
+from edgewise_host import terminal
 from edgewise_host.output import progress
 from edgewise_host.watch.feed import News, follow
 from edgewise_host.watch.screen import Screen, alarms, concerns, counters, event_line, incident_line
 from edgewise_shared.errors import SettingError
 from edgewise_shared.events import Event
 from edgewise_shared.text import printable
+
+
+class _Live(Live):
+    def refresh(self) -> None:
+        if not terminal.is_lent():  # SSH is logging in again, and may have asked for a password.
+            super().refresh()
 
 
 def watch(device: str, *, baud: int, seconds: float, channels: Sequence[str] = ()) -> None:
@@ -29,7 +36,7 @@ def watch(device: str, *, baud: int, seconds: float, channels: Sequence[str] = (
             print(line, flush=True)
         return
     screen = Screen(first, channels)
-    with Live(screen, console=console, screen=True, refresh_per_second=2):
+    with _Live(screen, console=console, screen=True, refresh_per_second=2):
         for news in feed:
             screen.news = news
 

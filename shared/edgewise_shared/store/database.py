@@ -1,10 +1,12 @@
 """The schema, and opening a file that has it."""
 
 import contextlib
+import os
 import sqlite3
 from collections.abc import Iterator, Sequence
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any, Literal, NamedTuple, Self
+from urllib.parse import quote
 
 from edgewise_shared.errors import EdgewiseError
 from edgewise_shared.incidents import Incident
@@ -76,6 +78,11 @@ class DamagedStore(StoreError):
     """The file is not a sound store."""
 
 
+def sqlite_uri(path: PurePath, mode: str) -> str:
+    """Not `as_uri()`, which makes the server of a Windows share the URI's authority: SQLite refuses any."""
+    return f"file:{quote(os.fsencode(path.as_posix()), safe='')}?mode={mode}"
+
+
 class Database:
     """A connection whose failures are `StoreError`s. One thread at a time may use it."""
 
@@ -83,7 +90,7 @@ class Database:
         self.path = path
         with self.explained():
             # Readers ask for write access too, to recover after a crash. SQLite settles for less if it must.
-            address = f"{path.resolve().as_uri()}?mode={'rwc' if create else 'rw'}"
+            address = sqlite_uri(path.resolve(), "rwc" if create else "rw")
             self.connection = sqlite3.connect(
                 address, uri=True, timeout=patience, isolation_level=None, check_same_thread=False
             )

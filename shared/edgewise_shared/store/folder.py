@@ -11,7 +11,7 @@ import msgspec
 
 from edgewise_shared.atomic import replacing
 from edgewise_shared.errors import EdgewiseError
-from edgewise_shared.store.database import StoreError
+from edgewise_shared.store.database import StoreError, sqlite_uri
 
 STORE = "store.db"
 IDENTITY = "identity.json"
@@ -44,7 +44,7 @@ def hold_folder(folder: Path) -> Iterator[None]:
 
 def is_held(folder: Path) -> bool:
     try:
-        address = f"{(folder / LOCK).resolve().as_uri()}?mode=ro"
+        address = sqlite_uri((folder / LOCK).resolve(), "ro")
         with contextlib.closing(sqlite3.connect(address, uri=True, timeout=0)) as lock:
             lock.execute("PRAGMA schema_version")
     except sqlite3.Error as error:

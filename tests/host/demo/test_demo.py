@@ -89,3 +89,11 @@ def test_missed_and_false_links_are_told():
         ["(missed)", "|", "b", "->", "c", "3"],
     ]
     assert "Found 1 of the 2 true links, and 1 false" in text
+
+
+def test_a_child_does_not_share_its_standard_input_with_the_tether(tmp_path):
+    """On Windows, a read under way on it would hang the import of NumPy."""
+    (tmp_path / "child.py").write_text("import os; print(os.path.samestat(os.fstat(0), os.stat(os.devnull)))")
+    command, pipe = [EDGEWISE[0], "-m", "edgewise_host.demo.tether", "child"], subprocess.PIPE
+    with subprocess.Popen(command, cwd=tmp_path, stdin=pipe, stdout=pipe) as child:
+        assert child.stdout.read() == b"True\n"

@@ -6,13 +6,15 @@ import os
 import shlex
 import socket
 import subprocess
+import sys
+import time
 from pathlib import Path
 
 import pytest
 
 from edgewise_host.link.ssh import ssh_command
 from edgewise_shared.errors import SettingError
-from support.programs import EDGEWISE_DEVICE, edgewise, needs, wait_for
+from support.programs import EDGEWISE, EDGEWISE_DEVICE, edgewise, needs, wait_for
 from support.stores import contents, write_store
 
 
@@ -56,6 +58,46 @@ def test_pull_and_status_with_a_banner_and_an_awkward_folder_name(server, tmp_pa
     edgewise("pull", f"{address}{state}", tmp_path / "archive.db", "--raw", env=env)
     assert contents(tmp_path / "archive.db") == contents(state)
     assert json.loads(edgewise("status", f"{address}{state}", "--json", env=env).stdout)["snapshots"] == 300
+
+
+@pytest.mark.parametrize("command", ["pull", "watch"])
+def test_a_question_from_ssh_stays_on_the_screen(server, tmp_path, command):
+    """A host key is asked about at each login, so also when `watch` connects again after its far end has died."""
+    address, env = server
+    write_store(tmp_path / "state", 5)
+    asking = " -o BatchMode=no -o StrictHostKeyChecking=ask -o UserKnownHostsFile=/dev/null"
+    remote = f"echo $$ >{tmp_path}/pid; exec " + shlex.join(EDGEWISE_DEVICE)
+    env = env | {"EDGEWISE_SSH": env["EDGEWISE_SSH"] + asking, "EDGEWISE_REMOTE": remote}
+    line = shlex.join([*EDGEWISE, command, f"{address}{tmp_path}/state", *["a.db"] * (command == "pull")])
+
+    def tmux(*arguments):
+        program = [needs("tmux"), "-S", tmp_path / "tmux", "-f", os.devnull]
+        return subprocess.check_output([*program, *arguments], env=env, cwd=tmp_path, text=True)
+
+    def screen():
+        return tmux("capture-pane", "-p", "-J")
+
+    def answer():
+        wait_for(lambda: "fingerprint is" in screen())
+        time.sleep(1.5)
+        assert "Are you sure" in screen()
+        tmux("send-keys", "yes", "Enter")
+        wait_for(lambda: ("5 snapshots" if command == "pull" else "ch0 -> ch1") in screen())
+
+    tmux("new-session", "-d", "-x", "120", "-y", "30", line + "; sleep 600")
+    try:
+        answer()
+        if command == "watch":
+            os.kill(int((tmp_path / "pid").read_text()), 15)
+            answer()
+    finally:
+        tmux("kill-server")
+
+
+def test_a_windows_path_keeps_its_backslashes(monkeypatch):
+    monkeypatch.setattr(sys, "platform", "win32")
+    monkeypatch.setenv("EDGEWISE_SSH", r""""C:\Program Files\ssh.exe" -i \\nas\keys\rig's#1""")
+    assert ssh_command("ssh://rig/state")[:3] == [r"C:\Program Files\ssh.exe", "-i", r"\\nas\keys\rig's#1"]
 
 
 def test_each_failure_names_its_cause(server, tmp_path):
