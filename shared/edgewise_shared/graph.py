@@ -1,16 +1,23 @@
 """The estimator's answer: which channel drives which."""
 
+import html
 import math
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 import msgspec
+import numpy as np
 
 from edgewise_shared.arrays import Singles
-from edgewise_shared.errors import EdgewiseError
+from edgewise_shared.errors import SettingError
+from edgewise_shared.extras import needing
 from edgewise_shared.text import duration, figure, printable, table
 
 if TYPE_CHECKING:
     import networkx
+    import pandas
+
+    from edgewise_shared.figures import Sheet
 
 Kind = Literal["lagged", "instant"]
 Condition = Literal["constant", "stuck", "missing", "duplicate", "noiseless", "full", "total", "learning"]
@@ -117,6 +124,12 @@ class Link(msgspec.Struct, frozen=True):
             "doubtful": self.doubtful,
         }
 
+    def edge_facts(self, period_s: float | None) -> dict[str, Any]:
+        """Those that are known, as the attributes of an edge."""
+        facts = self.facts(period_s)
+        del facts["source"], facts["target"]
+        return {name: value for name, value in facts.items() if value not in (None, "")}
+
 
 class Evidence(msgspec.Struct, frozen=True):
     """A score for every pair, linked or not, as [source][target]. Larger is surer."""
@@ -171,18 +184,64 @@ class Graph(msgspec.Struct, frozen=True):
 
     def to_networkx(self) -> networkx.MultiDiGraph:
         """One edge for each link, keyed by its kind. An undirected link gives an edge each way."""
-        try:
+        with needing("networkx"):
             import networkx
-        except ImportError as error:
-            raise EdgewiseError("NetworkX is not installed. Run: pip install networkx") from error
         graph = networkx.MultiDiGraph(samples=self.samples)
         graph.add_nodes_from(self.channels)
         for link in self.links:
-            facts = {"kind": link.kind, "directed": link.directed, "lag": link.lag, "strength": link.strength}
+            facts = link.edge_facts(self.period_s)
             graph.add_edge(link.source, link.target, link.kind, **facts)
             if not link.directed:
                 graph.add_edge(link.target, link.source, link.kind, **facts)
         return graph
+
+    def to_pandas(self) -> pandas.DataFrame:
+        """A row for each link, with the columns of `infer --json`. An unknown figure is NaN."""
+        with needing("pandas"):
+            import pandas
+        columns = Link("", "", "lagged", True, 0, 0).facts(self.period_s)
+        frame = pandas.DataFrame([link.facts(self.period_s) for link in self.links], columns=list(columns))
+        return frame.astype({name: float for name, value in columns.items() if value is None})
+
+    def plot(self, path: Path | str | None = None) -> Sheet:
+        """A Matplotlib figure with causes to the left of their effects. `path` saves it as SVG, PDF or PNG."""
+        from edgewise_shared.figures import draw_graph
+
+        return draw_graph(self).saved(path)
+
+    def plot_link(self, source: str, target: str, path: Path | str | None = None) -> Sheet:
+        """The same for one link's step response and shape."""
+        from edgewise_shared.figures import draw_link
+
+        return draw_link(self.link(source, target), self.period_s).saved(path)
+
+    def link(self, source: str, target: str) -> Link:
+        """The lagged one if there are two."""
+        for link in sorted(self.links, key=lambda link: link.kind != "lagged"):
+            if (link.source, link.target) in [(source, target), *[(target, source)] * (not link.directed)]:
+                return link
+        known = ", ".join(link.label for link in self.links[:20]) or "none"
+        raise SettingError(f"There is no link {source} -> {target}. Choose from the links found: {known}.")
+
+    def causal_order(self) -> list[str]:
+        """The channels, with causes before their effects. A loop is cut where the least strength runs backwards."""
+        index = {name: number for number, name in enumerate(self.channels)}
+        weights = np.zeros((len(index), len(index)))
+        for link in self.links:
+            weights[index[link.source], index[link.target]] += link.directed * (link.strength + 1e-9)
+        reaches = np.sign(weights + np.eye(len(index)))
+        for _ in range(len(index).bit_length()):
+            reaches = np.sign(reaches @ reaches)
+        upstream = reaches > reaches.T
+        order, left = [], list(index.values())
+        while left:
+            among = np.ix_(left, left)
+            driven, driving = weights[among].sum(0), weights[among].sum(1)
+            share = driven / np.maximum(driven + driving, 1e-300) + 2 * upstream[among].any(0)
+            first = np.flatnonzero(share == share.min())[: None if share.min() == 0 else 1]
+            order += [left[place] for place in first]
+            left = np.delete(left, first).tolist()
+        return [self.channels[number] for number in order]
 
     def headline(self) -> str:
         pace = "" if self.period_s is None else f", {duration(1, self.period_s)} apart"
@@ -217,3 +276,15 @@ class Graph(msgspec.Struct, frozen=True):
         return "\n".join(filter(None, [self.headline(), table(self.rows()), *map(printable, self.remarks())]))
 
     __repr__ = __str__
+
+    def _repr_html_(self) -> str:
+        """For notebooks."""
+        rows = self.rows()
+        lines = [
+            f"<tr{' style=opacity:.6' * row[-1].endswith('doubtful')}>"
+            + "".join(f'<{tag} style="text-align:left">{html.escape(printable(cell))}</{tag}>' for cell in row)
+            + "</tr>"
+            for row, tag in zip(rows, ["th", *["td"] * len(rows)], strict=False)
+        ]
+        headline, *remarks = (f"<p>{html.escape(printable(text))}</p>" for text in (self.headline(), *self.remarks()))
+        return f'<div class="tex2jax_ignore mathjax_ignore">{headline}<table>{"".join(lines)}</table>{"".join(remarks)}</div>'

@@ -1,1 +1,1 @@
-"""An archive's graphs and events, in the formats that other programs read."""
+"""Graphs, events and incidents, in the formats that other programs read."""

@@ -5,14 +5,16 @@ sums, which are nearly all of the bytes, are read only at the moments shown.
 """
 
 import bisect
+import math
 from array import array
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from edgewise_host.period import Period
 from edgewise_host.report.stretch import Gap, Moment, Stretch, moments_allowed
+from edgewise_shared.incidents import Incident
 from edgewise_shared.snapshot import Span
 from edgewise_shared.store.database import RECORDS_PER_START
 from edgewise_shared.store.reader import History
@@ -49,6 +51,14 @@ def read_archive(histories: Sequence[History], period: Period) -> tuple[list[Str
     for run in shown:
         _read_moments(run, moments_allowed(sum(len(other.stretch.channels) for other in shown)))
     return [run.stretch for run in shown if run.stretch.moments], len(runs) - len(shown)
+
+
+def incidents_within(history: History, period: Period) -> Iterator[Incident]:
+    """Also those that were raised before the period, and went on into it."""
+    for incident in history.incidents():
+        over_before = incident.end is not None and (incident.end_time or math.inf) < period.since
+        if not over_before and (incident.time or -math.inf) <= period.until:
+            yield incident
 
 
 def _survey(history: History, period: Period) -> list[_Run]:
