@@ -287,4 +287,5 @@ class Graph(msgspec.Struct, frozen=True):
             for row, tag in zip(rows, ["th", *["td"] * len(rows)], strict=False)
         ]
         headline, *remarks = (f"<p>{html.escape(printable(text))}</p>" for text in (self.headline(), *self.remarks()))
-        return f'<div class="tex2jax_ignore mathjax_ignore">{headline}<table>{"".join(lines)}</table>{"".join(remarks)}</div>'
+        parts = [headline, "<table>", *lines, "</table>", *remarks]
+        return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'

@@ -35,7 +35,7 @@ class Processes:
 
     def start(self, name: str, module: str, *arguments: object) -> None:
         """Run a Python module. What it prints goes to a log."""
-        command = [sys.executable, "-P", "-m", "edgewise_host.demo.tether", module, *map(str, arguments)]
+        command = [sys.executable, "-P", "-m", "edgewise_host.tether", module, *map(str, arguments)]
         with _signals_put_off(), (self.folder / f"{name}.log").open("wb") as log:
             self._children[name] = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=log, stderr=log)
 

@@ -46,10 +46,8 @@ def draw_graph(graph: Graph) -> Sheet:
             _draw_link(axes, link, route, rank[link.source] > rank[link.target], link.strength / strongest)
             axes.text(x, y + 2, label, size=_LABEL_SIZE, color=GREY if link.doubtful else INK, ha="center", va="bottom")
         for node, (x, y, half) in boxes.items():
-            outline = {"facecolor": "white", "edgecolor": INK, "linewidth": 0.8}
-            axes.add_patch(
-                FancyBboxPatch((x - half, y - _BOX / 2), 2 * half, _BOX, "round,pad=0,rounding_size=5", **outline)
-            )
+            corner, rounded = (x - half, y - _BOX / 2), "round,pad=0,rounding_size=5"
+            axes.add_patch(FancyBboxPatch(corner, 2 * half, _BOX, rounded, fill=False, color=INK, linewidth=0.8))
             axes.text(x, y, names[node], size=_NAME_SIZE, color=INK, ha="center", va="center_baseline")
         axes.text(left, -ROW + 6, "\n".join(lines), size=_LABEL_SIZE, color=GREY, va="top", linespacing=1.3)
     return sheet

@@ -94,6 +94,6 @@ def test_missed_and_false_links_are_told():
 def test_a_child_does_not_share_its_standard_input_with_the_tether(tmp_path):
     """On Windows, a read under way on it would hang the import of NumPy."""
     (tmp_path / "child.py").write_text("import os; print(os.path.samestat(os.fstat(0), os.stat(os.devnull)))")
-    command, pipe = [EDGEWISE[0], "-m", "edgewise_host.demo.tether", "child"], subprocess.PIPE
+    command, pipe = [EDGEWISE[0], "-m", "edgewise_host.tether", "child"], subprocess.PIPE
     with subprocess.Popen(command, cwd=tmp_path, stdin=pipe, stdout=pipe) as child:
         assert child.stdout.read() == b"True\n"

@@ -12,7 +12,7 @@ from edgewise_host.export.write import export
 from edgewise_host.period import Period
 from edgewise_shared.errors import EdgewiseError
 from edgewise_shared.text import printable
-from support.archives import AWKWARD_NAMES, START, WINDOW, Rig
+from support.archives import AWKWARD_NAMES, BOILER, BOILER_LINKS, START, WINDOW, Rig
 from support.programs import edgewise, needs
 
 NAMES = ("pump", "flow", "level", "alone?")
@@ -34,6 +34,18 @@ def awkward(tmp_path_factory):
     return rig.event("channel_stuck", channel="@SUM(1)", detail="=2").pull_into(folder / "plant.db")
 
 
+@pytest.fixture(scope="module")
+def boiler(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("boiler")
+    rig = (
+        Rig(folder / "state")
+        .run(BOILER, 2, links=BOILER_LINKS[:1], period_s=2.0)
+        .incident("tap_lpm", "water_C", seconds=90)
+    )
+    rig.run(BOILER, 3, links=BOILER_LINKS, period_s=2.0).incident("spare")
+    return rig.pull_into(folder / "plant.db")
+
+
 def exported(archive, path, *arguments, **options):
     export(archive, path, *arguments, **options)
     return path
@@ -51,7 +63,13 @@ def test_graphml_has_an_undirected_link_both_ways(archive, tmp_path):
     graph = networkx.read_graphml(exported(archive, tmp_path / "links.graphml"))
     assert tuple(graph) == NAMES
     assert set(graph.edges) == {("flow", "level"), ("level", "alone?"), ("pump", "alone?"), ("alone?", "pump")}
-    assert graph.edges["flow", "level"] == {"kind": "lagged", "directed": True, "lag": 2, "strength": 0.25}
+    assert graph.edges["flow", "level"] == {
+        "kind": "lagged",
+        "directed": True,
+        "lag": 2,
+        "strength": 0.25,
+        "doubtful": False,
+    }
     assert graph.edges["alone?", "pump"]["directed"] is False
 
 
@@ -91,6 +109,41 @@ def test_history_is_the_same_in_every_format(archive, tmp_path):
         columns = arrays["sample"][arrays["snapshot"]], names[arrays["source"]], names[arrays["target"]], arrays["lag"]
         assert list(zip(*columns, strict=True)) == rows
         np.testing.assert_allclose(arrays["strength"], table["strength"], rtol=1e-5)
+
+
+def test_every_format_has_gains_times_and_doubts(boiler, tmp_path):
+    expected = {"gain": -1.5, "delay_s": 20, "response_s": 260, "support": 0.6, "doubtful": True}
+    for link in (
+        pd.read_csv(exported(boiler, tmp_path / "a.csv")).iloc[-1],
+        json.loads(exported(boiler, tmp_path / "a.json", "history").read_bytes())[-1]["links"][-1],
+        networkx.read_graphml(exported(boiler, tmp_path / "a.graphml")).edges["tap_lpm", "water_C"],
+    ):
+        assert {key: link[key] for key in expected} == expected
+    assert 'label="-1.5 in 4.3 min ?"' in exported(boiler, tmp_path / "a.dot").read_text()
+    with np.load(exported(boiler, tmp_path / "a.npz")) as arrays:
+        assert (arrays["gain"][-1], arrays["delay_samples"][-1] * arrays["period_s"][0]) == (-1.5, 20)
+
+
+def test_incidents(boiler, tmp_path):
+    edgewise("export", boiler, "--incidents", "--out", tmp_path / "a.csv")
+    first, second = csv.DictReader((tmp_path / "a.csv").read_text("utf-8-sig").splitlines())
+    assert (first["time"], first["end"], first["channels"]) == (
+        "2027-01-15T08:02:00.000+00:00",
+        "210",
+        "tap_lpm; water_C",
+    )
+    assert (second["cause"], second["end"], second["detail"]) == ("spare", "", "spare fell from 32 to 29")
+    for since, causes in ((START + 200, ["tap_lpm", "spare"]), (START + 9999, ["spare"])):
+        going_on = json.loads(exported(boiler, tmp_path / "a.json", "incidents", period=Period(since)).read_bytes())
+        assert [incident["cause"] for incident in going_on] == causes
+
+
+def test_figures(boiler, tmp_path):
+    assert "+2.5 in 5.3 min" in exported(boiler, tmp_path / "graph.svg").read_text()
+    assert "time (UTC)" in exported(boiler, tmp_path / "strengths.svg", "history").read_text()
+    assert exported(boiler, tmp_path / "graph.png").read_bytes().startswith(b"\x89PNG")
+    edgewise("export", boiler, "--link", "burner_kW -> water_C", "--out", tmp_path / "link.pdf")
+    assert (tmp_path / "link.pdf").read_bytes().startswith(b"%PDF")
 
 
 def test_events(archive, tmp_path):
@@ -162,6 +215,9 @@ def test_several_devices_need_a_choice(tmp_path):
         (["--out", "links.dot", "--history"], ".npz"),
         (["--out", "links.csv", "--history", "--events"], "not both"),
         (["--out", "links.csv", "--since", "5/17/31"], "2031-05-17"),
+        (["--out", "a.csv", "--link", "flow->level"], ".svg"),
+        (["--out", "a.svg", "--link", "level->flow"], "flow -> level"),
+        (["--out", "a.csv", "--pick", "flow"], "already holds graphs"),
         (["--out", "plant.json"], "also an input"),
     ],
 )

@@ -1,6 +1,6 @@
-"""`python -m edgewise_host.demo.tether MODULE ...` runs a module only for as long as its standard input stays open.
+"""`python -m edgewise_host.tether MODULE ...` runs a module only for as long as its standard input stays open.
 
-The demo holds the other end. So its children end with it even when it is killed outright.
+The parent holds the other end, so the child ends with it even when it is killed outright.
 """
 
 import os
