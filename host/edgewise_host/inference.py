@@ -4,6 +4,8 @@ import dataclasses
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
+from msgspec.structs import replace
+
 from edgewise_device.estimator.settings import EstimatorSettings
 from edgewise_host.cores import usable_cores
 from edgewise_host.findings import findings_dict, findings_text
@@ -12,6 +14,7 @@ from edgewise_host.recordings import Recording
 from edgewise_shared.errors import EdgewiseError
 from edgewise_shared.events import Event
 from edgewise_shared.graph import Graph
+from edgewise_shared.incidents import Incident
 from edgewise_shared.samples import MAX_CHANNELS, Block
 
 if TYPE_CHECKING:
@@ -27,12 +30,28 @@ class Inference:
     graph: Graph
     events: tuple[Event, ...]
     recording: Recording
+    incidents: tuple[Incident, ...] = ()
+
+    def timed(self) -> Inference:
+        """With the recording's period in the graph, and its times in the events and incidents."""
+
+        def after(samples: int | None) -> float | None:
+            return None if samples is None else self.recording.clock.time(samples - 1)
+
+        return Inference(
+            replace(self.graph, period_s=self.recording.period_s),
+            tuple(replace(event, time=after(event.sample)) for event in self.events),
+            self.recording,
+            tuple(replace(one, time=after(one.sample), end_time=after(one.end)) for one in self.incidents),
+        )
 
     def as_dict(self) -> dict[str, Any]:
-        return findings_dict(self.graph, self.events) | {"columns": self.recording.as_dict()}
+        findings = findings_dict(self.graph, self.events, self.incidents, self.recording.clock.zone)
+        return findings | {"columns": self.recording.as_dict()}
 
     def __str__(self) -> str:
-        return f"{self.recording.summary()}\n\n{findings_text(self.graph, self.events)}"
+        findings = findings_text(self.graph, self.events, self.incidents, self.recording.clock.zone)
+        return f"{self.recording.summary()}\n\n{findings}"
 
 
 def infer(recording: Recording, *, observe: Observer | None = None, **changes: Any) -> Inference:
@@ -64,7 +83,7 @@ def infer(recording: Recording, *, observe: Observer | None = None, **changes: A
             if observe is not None:
                 observe(block, estimator)
             advance(share)
-    return Inference(estimator.graph(), (*events, *estimator.take_events()), recording)
+    return Inference(estimator.graph(), (*events, *estimator.take_events()), recording).timed()
 
 
 def _pieces(recording: Recording, short: bool) -> Iterator[tuple[Block, float]]:

@@ -1,4 +1,4 @@
-"""Choosing part of an archive by the device's clock."""
+"""Choosing part of an archive or a recording by its clock."""
 
 import math
 from collections.abc import Callable
@@ -34,6 +34,10 @@ class Period:
 ALWAYS = Period()
 
 
+class WallTime(float):
+    """Unix seconds from a time that was typed without a zone. A recording that has a zone reads it in that one."""
+
+
 def _seconds(_: click.Context, option: click.Parameter, text: str | None) -> float:
     if text is None:
         return float(getattr(ALWAYS, str(option.name)))
@@ -41,13 +45,13 @@ def _seconds(_: click.Context, option: click.Parameter, text: str | None) -> flo
         moment = datetime.fromisoformat(text)
         if option.name == "until" and len(text) <= len("2031-05-17"):
             moment = datetime.combine(moment, datetime.max.time())
-        return moment.timestamp()
+        return moment.timestamp() if moment.tzinfo else WallTime(moment.timestamp())
     except ValueError, OverflowError, OSError:
         raise click.BadParameter("write it as 2031-05-17 or '2031-05-17 14:00'.") from None
 
 
 def period_options(command: Callable[..., Any]) -> Callable[..., Any]:
     """Add --since and --until, which the command gets as the two ends of a `Period`."""
-    since = click.option("--since", metavar="TIME", callback=_seconds, help="From this local date or date and time.")
+    since = click.option("--since", metavar="TIME", callback=_seconds, help="From this date, or date and time.")
     until = click.option("--until", metavar="TIME", callback=_seconds, help="Up to this one; a date counts whole.")
     return since(until(command))

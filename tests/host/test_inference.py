@@ -5,6 +5,7 @@ import os
 import select
 import subprocess
 
+import msgspec
 import numpy as np
 import pytest
 
@@ -43,7 +44,8 @@ def test_it_is_the_estimator_without_forgetting_and_with_the_gaps(plant):
     estimator.update(samples[2005:])
     seen = []
     watched = infer(open_recording(plant), observe=lambda block, running: seen.append(running.samples))
-    assert watched.graph.as_dict() == infer(open_recording(plant)).graph.as_dict() == estimator.graph().as_dict()
+    direct = msgspec.structs.replace(estimator.graph(), period_s=0.01)
+    assert watched.graph.as_dict() == infer(open_recording(plant)).graph.as_dict() == direct.as_dict()
     assert (seen[-1], np.diff(seen).max()) == (2995, 50)
     assert infer(open_recording(plant), memory=300).graph.as_dict() != watched.graph.as_dict()
 

@@ -45,11 +45,12 @@ class Columns(NamedTuple):
 
     def samples(self, rows: Floats) -> Floats:
         """The channels among rows of all columns, with NaN for each failure code."""
-        samples = rows if len(self.used) == rows.shape[1] else rows.take(self.used, axis=1)
+        return self.without_codes(rows if len(self.used) == rows.shape[1] else rows.take(self.used, axis=1))
+
+    def without_codes(self, values: Floats) -> Floats:
         for code in self.failure_codes:
-            failed = (samples == code) | (samples == np.float32(np.clip(code, -3e38, 3e38)))
-            samples = np.where(failed, np.nan, samples)
-        return samples
+            values = np.where((values == code) | (values == np.float32(np.clip(code, -3e38, 3e38))), np.nan, values)
+        return values
 
 
 def choose_columns(

@@ -11,6 +11,7 @@ ORDERS = ("year", "day", "month")
 """What a date such as 01/02/03 may start with."""
 ZONE = 3
 
+_NO_YEAR = 1600  # A leap year that no recording is from.
 _MONTHS = np.array(
     [
         [int.from_bytes(name.encode()) for name in names.split()]
@@ -35,6 +36,20 @@ def _midnight(year: int, month: int, day: int) -> float:
 
 
 @kernel
+def _is_iso(data: Bytes, at: int) -> bool:
+    """Whether 19 bytes are as in 2026-03-01T10:00:00, with any one byte between date and time."""
+    fits = (data[at + 4] == _MINUS) & (data[at + 7] == _MINUS) & (data[at + 13] == _COLON) & (data[at + 16] == _COLON)
+    for place in (0, 1, 2, 3, 5, 6, 8, 9, 11, 12, 14, 15, 17, 18):
+        fits &= np.uint64(data[np.uint64(at + place)] - _ZERO) <= np.uint64(9)
+    return bool(fits)
+
+
+@kernel
+def _pair(data: Bytes, at: int) -> int:
+    return int(10 * (data[np.uint64(at)] - _ZERO) + (data[np.uint64(at + 1)] - _ZERO))
+
+
+@kernel
 def add_date(data: Bytes, at: int, end: int, fields: Ints, seconds: Floats, row: int) -> bool:
     """Add the cell's seconds to `seconds[row]`, once for each of `ORDERS`. False if it is no date.
 
@@ -43,6 +58,11 @@ def add_date(data: Bytes, at: int, end: int, fields: Ints, seconds: Floats, row:
     """
     dates = times = before = 0  # Fields 0 to 2 take the date, and 3 to 5 the time.
     month_at, half_day, fraction, zone, zoned = -1, -1, 0.0, 0, False
+    if end - at >= 19 and _is_iso(data, at):  # The usual spelling, for speed only.
+        fields[0] = 100 * _pair(data, at) + _pair(data, at + 2)
+        for field in range(1, 6):
+            fields[field] = _pair(data, at + 2 + 3 * field)
+        dates, times, at = 3, 3, at + 19
     while at < end:
         start, number = at, 0
         if 0 <= (data[at] | 32) - _A < 26:
@@ -104,7 +124,7 @@ def add_date(data: Bytes, at: int, end: int, fields: Ints, seconds: Floats, row:
     if dates:
         a, b = fields[0], fields[1]
         year_first = _midnight(a, b, fields[2] if dates == 3 else 1) if month_at != 0 else np.nan
-        year = fields[2] if dates == 3 else 1972
+        year = fields[2] if dates == 3 else _NO_YEAR
         # "Jan-24" may be a month of a year, and takes the place of the reading that cannot be.
         day_first = _midnight(year, b, a) if month_at != 0 else _midnight(b, a, 1) if dates == 2 else np.nan
         month_first = _midnight(year, a, b) if month_at != 1 else np.nan

@@ -27,24 +27,26 @@ class Dial(NamedTuple):
     """It counts rows, exactly, and tells no time."""
     assumed: bool = False
     """Nothing names the unit, and seconds are the likeliest."""
+    unix: bool = False
+    """It is Unix time, and so the same in every zone."""
+    columns: tuple[int, ...] = ()
 
 
 def find_dials(names: Sequence[str], window: Floats, clocks: Iterable[int], stamps: Collection[int] = ()) -> list[Dial]:
     """The ways to tell time from the `clocks` columns. Those in `stamps` were written as dates, and hold seconds."""
     clocks = list(clocks)
     calendar = {part: column for part, column in calendar_columns(names, window).items() if column in clocks}
-    dials = [_calendar(calendar)] if calendar else []
+    dials = [_calendar(calendar)._replace(columns=tuple(calendar.values()))] if calendar else []
     for column in clocks:
         series = window[np.isfinite(window[:, column]), column]
         if column not in calendar.values() and len(series):
-            dials.append(_dial(names[column], column, series, column in stamps))
+            dials.append(_dial(names[column], column, series, column in stamps)._replace(columns=(column,)))
     days = [dial for dial in dials if dial.dated and dial.unit == 1 and not np.any(dial.read(window) % DAY > 0)]
     hours = [dial for dial in dials if dial.unit == 1 and not np.any(dial.read(window) > DAY)]
     if days and hours:
         day, hour = days[0], hours[0]
-        return [Dial(hour.name, lambda rows: day.read(rows) + hour.read(rows), 1.0, dated=True)] + [
-            dial for dial in dials if dial not in (day, hour)
-        ]
+        both = day._replace(read=lambda rows: day.read(rows) + hour.read(rows), columns=day.columns + hour.columns)
+        return [both, *(dial for dial in dials if dial not in (day, hour))]
     return dials
 
 
@@ -53,11 +55,11 @@ def _dial(name: str, column: int, series: Floats, stamp: bool) -> Dial:
         return rows[:, column]
 
     if stamp:
-        return Dial(name, plain, 1.0, dated=bool(np.abs(series).max() > 300 * DAY))
+        return Dial(name, plain, 1.0, dated=bool(300 * DAY < np.abs(series).max() < 1e10))
     if np.isfinite(unpacked(series)).all():
         return Dial(name, lambda rows: unpacked(plain(rows)), 1.0, dated=True)
     if unit := unix_unit(series):
-        return Dial(name, plain, unit, dated=True)
+        return Dial(name, plain, unit, dated=True, unix=True)
     if unit := next((UNITS[word] for word in reversed(words(name).split()) if word in UNITS), None):
         return Dial(name, plain, unit)
     if not _TIME_NAME.search(words(name)):

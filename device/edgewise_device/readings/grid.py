@@ -18,7 +18,7 @@ from edgewise_shared.arrays import Floats, Ints
 from edgewise_shared.samples import Block
 
 _VALUES_AT_ONCE = 1 << 18
-_STEPS_HELD = 1.5
+STEPS_HELD = 1.5
 _RECENT = 33
 
 
@@ -55,11 +55,12 @@ class Grid:
         self._tick = -math.inf  # The last one made.
         self._written = math.nan  # The tick of the last sample.
 
-    def add(self, block: Block, *, hold: float | None = None) -> None:
+    def add(self, block: Block, *, hold: float | None = None, step: float | None = None) -> None:
         """Take in one source's readings. Its `times` must rise, on a clock that all sources share.
 
         A reading stands in for later ones for `hold` seconds, by default one and a half of the source's own steps. NaN
-        ends that. Readings that come after their tick are dropped, except that the last one is held.
+        ends that. Readings that come after their tick are dropped, except that the last one is held. `step` is the
+        source's pace, if its latest times should not tell that.
         """
         assert block.times is not None
         if not len(block.times):
@@ -71,7 +72,9 @@ class Grid:
             source = self._sources[block.channels] = _Source(times, values, np.full(values.shape[1] + 1, np.nan))
         self.channels = tuple(dict.fromkeys(self.channels + block.channels))
         source.hold, source.recent = hold, np.concatenate([source.recent, times[-_RECENT:]])[-_RECENT:]
-        if len(source.recent) > 1:
+        if step:
+            source.step = step
+        elif len(source.recent) > 1:
             source.step = float(np.sort(np.diff(source.recent))[(len(source.recent) - 1) // 2])
 
     def forget(self, channels: Collection[str]) -> None:
@@ -116,7 +119,7 @@ class Grid:
     def _hold(self, source: _Source, period: float) -> float:
         if source.hold is not None:
             return source.hold
-        return _STEPS_HELD * source.step if source.step > 0 and source is not self._leader(period) else 0.0
+        return STEPS_HELD * source.step if source.step > 0 and source is not self._leader(period) else 0.0
 
     def _next_ticks(self, period: float, until: float, slack: float) -> Floats:
         """They skip to the next reading where nothing is held, and stop where that will be so."""
@@ -141,6 +144,14 @@ class Grid:
             lost = max(round(apart) - 1, 1) if apart > 1.5 else 0
             self._written = float(ticks[stop - 1])
             yield Block(self.channels, samples[start:stop], lost > 0, lost, ticks[start:stop])
+
+
+def hold_readings(ticks: Floats, values: Floats, held: Floats, hold: float) -> Floats:
+    """Fill the NaN in a channel that is on its grid already. `held` is two NaN at first, and goes from call to call."""
+    present, samples = ~np.isnan(values), np.full((len(ticks), 1), np.nan)
+    edges, counts = np.concatenate([[-np.inf], ticks]), np.zeros(len(ticks), np.int64)
+    _fill(ticks[present], values[present].reshape(-1, 1), held, hold, edges, np.zeros(1, np.int64), samples, counts)
+    return samples[:, 0]
 
 
 @kernel

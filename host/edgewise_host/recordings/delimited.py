@@ -8,19 +8,20 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from edgewise_device.sensors.clocks import CLOCK, COUNTER
-from edgewise_device.sensors.names import column_names
+from edgewise_device.readings.cells import LONGEST_CELL, Kind, decimal_marks, in_unit, kind_of, read_cell
+from edgewise_device.readings.clocks import CLOCK, COUNTER
+from edgewise_device.readings.names import column_names
 from edgewise_host.recordings import scanner
-from edgewise_host.recordings.cells import LONGEST_CELL, Kind, decimal_marks, kind_of, read_cell
-from edgewise_host.recordings.dates import Timeline
+from edgewise_host.recordings.dates import DateReader
 from edgewise_host.recordings.header import Header
 from edgewise_host.recordings.layout import SEPARATORS, Layout, find_decimal, is_hexadecimal, split
 from edgewise_host.recordings.options import RecordingOptions
 from edgewise_host.recordings.recording import Recording, counted
+from edgewise_host.recordings.rows import EMPTY, MAX_COLUMNS, TEXT, Rows, Table, check_width, peek
 from edgewise_host.recordings.shapes import fill_by_shape
 from edgewise_host.recordings.skipped import SkippedLines
-from edgewise_host.recordings.table import EMPTY, TEXT, Rows, Table, check_width
-from edgewise_shared.arrays import Flags, Floats
+from edgewise_host.recordings.stacked import value_column
+from edgewise_shared.arrays import Flags, Floats, Ints
 from edgewise_shared.errors import EdgewiseError
 
 _SUMMARY = re.compile(
@@ -34,13 +35,13 @@ def delimited_table(
     """`chunks` are the whole lines below the layout's preamble."""
     check_width(recording, header.width)
     reader = _Reader(layout, header, recording, options)
-    rows = reader.rows(chunks)
-    first = list(itertools.islice(rows, 1))
-    # A column that is blank in the layout's sample may still hold a rare word, such as a logger's event mark.
-    for column in (reader.worded & reader.blank) - reader.numbered:
-        reader.set_aside(column, TEXT)
+    first, rows = peek(reader.rows(chunks))
+    # A column that is blank in the layout's sample may hold a rare word, such as a logger's event mark, or start late.
+    for column in (reader.worded & reader.blank).union(reader.unsure):
+        if all(np.isnan(part.values[:, column]).all() for part in first):
+            reader.set_aside(column, TEXT if column in reader.worded else EMPTY)
     recording.form = f"columns between {SEPARATORS[layout.separator]}" + ", decimal commas" * (reader.decimal == ",")
-    return Table(reader.names, itertools.chain(first, rows), reader.unusable)
+    return Table(reader.names, rows, reader.unusable, reader.labels)
 
 
 class _Reader:
@@ -49,11 +50,11 @@ class _Reader:
         self.names = column_names(header.cells, header.width)
         self.unusable: dict[int, str] = {}
         self.worded: set[int] = set()
-        self.numbered: set[int] = set()
+        self.labels: dict[float, str] = {}
+        self.unsure: list[int] = []
         self._roles = np.full(header.width, scanner.NUMBER)
         self._words: dict[int, tuple[int, str]] = {}  # For each column: how many, and the first.
         self.blank = {column for column, kind in enumerate(layout.kinds) if kind is Kind.BLANK}
-        self._timeline = Timeline()
         self._skipped = SkippedLines(layout, header, recording)
         names = options.named(self.names)
         self._wanted = [name not in options.drop and name in (options.pick or (name,)) for name in names]
@@ -64,59 +65,60 @@ class _Reader:
             raise self._doubt(doubt)
         self.decimal = self._mark or "."
         self._units = [self._usual_unit(column) for column in range(header.width)]
-        self._assign_roles(header)
-        self._fewest = 1 + int(np.flatnonzero(self._roles[: len(layout.kinds)] != scanner.SKIP).max(initial=0))
+        numeric = [column for column, kind in enumerate(layout.kinds) if kind is Kind.NUMBER]
+        self._stacked = value_column(names, numeric)
+        self._dates = DateReader(recording.calendar, options.date_order, self._assign_roles(header))
+        self._fewest = 1 + int(np.flatnonzero(self._roles[: len(layout.kinds)] <= scanner.DATE).max(initial=0))
 
     def set_aside(self, column: int, why: str) -> None:
         self.unusable[column], self._roles[column] = why, scanner.SKIP
         self._words.pop(column, None)
 
     def _usual_unit(self, column: int) -> str:
-        """The unit that nearly all cells have. Cells in any other, such as 2k among plain numbers, are not read."""
+        """The unit that nearly all cells have, prefixes aside. Cells in any other, such as 2k, are not read."""
         texts = self._layout.column(column)
         if not any(read_cell(text, self.decimal).unit for text in texts[:7]):
             return ""
-        cells = (read_cell(text, self.decimal) for text in texts)
-        units = Counter(cell.unit for cell in cells if cell.kind is Kind.NUMBER and cell.value)
-        return next((unit for unit, count in units.items() if count >= 0.95 * units.total()), "")
+        cells = [cell for text in texts if (cell := read_cell(text, self.decimal)).digits and cell.value]
+        unit = max(Counter(cell.unit for cell in cells).items(), key=lambda pair: pair[1], default=("",))[0]
+        fitting = sum(bool(cell.unit) and not math.isnan(in_unit(cell, unit)) for cell in cells)
+        return unit if fitting >= 0.95 * len(cells) else ""
 
-    def _assign_roles(self, header: Header) -> None:
-        layout = self._layout
+    def _assign_roles(self, header: Header) -> str:
+        """Gives an example of the dates."""
+        layout, dates = self._layout, {}
         hexadecimal = [column for column in range(header.width) if is_hexadecimal(layout.column(column)[:50] or [""])]
-        with_day = with_time = False
         for column in range(header.width):
             cells = [cell for cell in layout.column(column) if cell]
             kind = layout.kinds[column] if column < len(layout.kinds) else Kind.BLANK
+            if column == self._stacked:
+                continue
             if column in hexadecimal or (hexadecimal and any(re.fullmatch(r"0\d+", cell) for cell in cells)):
                 self.set_aside(column, "hexadecimal, it seems")
             elif kind is Kind.WORD:
-                self.set_aside(column, TEXT)
+                self.unusable[column], self._roles[column] = TEXT, scanner.LABEL
             elif kind is Kind.DATE:
-                example = next(cell for cell in cells if kind_of(cell) is Kind.DATE)
-                has_time = ":" in example or re.search(r"\d[T_]\d|\d \d\d[-.]?\d\d[-.]?\d\d", example) is not None
-                has_day = not re.match(r"\[?\d+:", example)
+                dates[column] = [cell for cell in cells if kind_of(cell) is Kind.DATE]
                 self.set_aside(column, "a date")
-                if not (has_day and with_day) and not (has_time and with_time):
-                    self._roles[column] = scanner.DATE
-                    if CLOCK not in self.unusable.values():
-                        self.unusable[column] = CLOCK
-                    with_day, with_time = with_day or has_day, with_time or has_time
-            elif not cells and (column >= len(layout.kinds) or (header.cells and header.cells[column:][:1] == [""])):
-                self.set_aside(column, EMPTY)
+            elif not cells and header.cells:
+                self.blank.add(column)
+                self.unsure.append(column)
             elif column == 0 and header.cells[:1] in ([""], ["Unnamed: 0"]) and all(map(str.isdecimal, cells)):
                 self.unusable[column] = COUNTER  # The index that pandas writes, which sorting may have shuffled.
+        clocks = scanner.clock_columns(dates)
+        self._roles[clocks] = scanner.DATE
+        self.unusable |= dict.fromkeys(clocks[:1], CLOCK)
+        return " ".join(dates[column][0] for column in clocks)
 
     def rows(self, chunks: Iterator[bytes]) -> Iterator[Rows]:
         interrupted = False
         for chunk, following in itertools.pairwise(itertools.chain(chunks, [b""])):
             text = chunk if following else self._without_summary(chunk)
             self._skipped.enter(text)
-            for batch in scanner.scan(text, self._layout.separator, self.decimal, self._roles, self._fewest):
+            for batch in scanner.scan(text, self._layout.separator, self.decimal, self._roles):
                 bad = self._read_odd_cells(text, batch)
                 breaks = self._skipped.judge(batch.starts, bad)
                 values = self._with_time(batch, bad)
-                if not self.numbered:
-                    self.numbered = set(np.flatnonzero(~np.isnan(values).all(axis=0)).tolist())
                 for number, part in enumerate(np.split(values, breaks)):
                     interrupted |= number > 0
                     if len(part):
@@ -132,19 +134,24 @@ class _Reader:
         values, dates = (batch.values[~bad], batch.dates[~bad]) if bad.any() else (batch.values, batch.dates)
         for column, why in self.unusable.items():
             if why == CLOCK:
-                values[:, column] = self._timeline.seconds(dates)
+                values[:, column] = self._dates.seconds(dates)
         return values
 
     def _read_odd_cells(self, text: bytes, batch: scanner.Batch) -> Flags:
         """Fill in what the scanner left, and give the rows that are no samples."""
-        values, bad = batch.values, batch.misshapen
-        words = []
-        odd = fill_by_shape(text, batch.odd, values, self._number) if len(batch.odd) else batch.odd
+        values, bad, words = batch.values, self._misshapen(batch.cells), []
+        labels = self._roles[batch.odd[:, 1]] == scanner.LABEL
+        for row, column, start, end in batch.odd[labels].tolist():
+            self.labels[values[row, column]] = text[start:end][:LONGEST_CELL].decode(errors="replace")
+            if len(self.labels) > 4 * MAX_COLUMNS:  # Remarks, then, and not names.
+                self._roles[column] = scanner.SKIP
+        odd = batch.odd[~labels & ~bad[batch.odd[:, 0]]]
+        odd = fill_by_shape(text, odd, values, self._number) if len(odd) else odd
         for row, column, start, end in odd.tolist():
             spelled = text[start:end].decode()[: LONGEST_CELL + 1]
             kind = read_cell(spelled, self.decimal).kind
             values[row, column] = value = self._number(spelled, column)
-            if kind is Kind.WORD or (kind is Kind.OTHER and column in self.blank):
+            if kind is Kind.WORD or (kind in (Kind.OTHER, Kind.DATE) and column in (*self.blank, self._stacked)):
                 words.append((row, column, spelled))
             elif kind is Kind.NUMBER and self._is_doubtful(spelled):
                 raise self._doubt(spelled)
@@ -161,8 +168,20 @@ class _Reader:
         return bad
 
     def _number(self, text: str, column: int) -> float:
-        _, value, unit = read_cell(text, self.decimal)
-        return value if unit in ("", self._units[column]) and not self._is_doubtful(text) else math.nan
+        return math.nan if self._is_doubtful(text) else in_unit(read_cell(text, self.decimal), self._units[column])
+
+    def _misshapen(self, cells: Ints) -> Flags:
+        """A short line is cut, unless others are as short: some programs leave off the empty cells at a line's end."""
+        bad = cells < self._fewest
+        if bad.any():
+            lengths = np.maximum(cells, 0)
+            common = np.bincount(lengths)[lengths] >= max(4, len(cells) / 20)
+            in_run = np.convolve(np.diff(cells) == 0, np.ones(4), "full")[: len(cells) + 3] == 4
+            trimmed = bad & (cells > 1) & (common | (np.convolve(in_run, np.ones(5))[3 : len(cells) + 3] > 0))
+            if trimmed.any():
+                self._recording.notes["short"] = "rows that end early were taken to have no value in their last columns"
+            bad &= ~trimmed
+        return bad
 
     def _is_doubtful(self, text: str) -> bool:
         return self._mark is None and "," in text and len(decimal_marks(text)) == 2

@@ -9,10 +9,15 @@ import stat
 import sys
 import tempfile
 from pathlib import Path
-from typing import BinaryIO, cast
+from typing import Any, BinaryIO, cast
 
+import numpy as np
+
+from edgewise_host.period import ALWAYS, Period
 from edgewise_host.recordings.options import RecordingOptions
 from edgewise_host.recordings.recording import Recording
+from edgewise_host.recordings.rows import Table
+from edgewise_host.recordings.trials import join_trials
 
 _PIECE_BYTES = 1 << 20
 _BINARY = {b"\x93NUMPY": "npy", b"PAR1\x15": "parquet", b"0       ": "edf", b"\xffBIOSEMI": "edf"}
@@ -25,34 +30,53 @@ _REFUSED = {
 }
 
 
-def open_recording(path: str | Path, options: RecordingOptions | None = None) -> Recording:
-    """Open a file, or standard input for "-", and settle its channels. Samples are read as they are asked for.
+def open_recording(source: Any, options: RecordingOptions | None = None, period: Period = ALWAYS) -> Recording:
+    """Open a recording and settle its channels. Samples are read as they are asked for.
+
+    `source` is a path, "-" for standard input, a DataFrame, a dict of columns or an array of samples x channels. A list
+    of those is trials of one system. Only the samples within `period` are given.
 
     >>> with open_recording("plant.csv") as recording:
     ...     for block in recording.blocks(): ...
     """
-    recording = Recording("standard input" if str(path) == "-" else str(path))
+    if isinstance(source, list | tuple) and source and all(_is_path(one) or np.ndim(one) == 2 for one in source):
+        return join_trials(source, lambda one: open_recording(one, options, period))
+    from edgewise_host.recordings import binary, table
+
+    options = options or RecordingOptions()
+    recording = Recording(
+        "the data" if not _is_path(source) else "standard input" if str(source) == "-" else str(source)
+    )
     try:
         with recording.reading():
-            file = sys.stdin.buffer if str(path) == "-" else _opened(Path(path), "rb", recording)
-            _read(file, recording, options or RecordingOptions())
+            if _is_path(source):
+                file = sys.stdin.buffer if str(source) == "-" else _opened(Path(source), "rb", recording)
+                table.read_table(_read(file, recording, options), recording, options)
+            else:
+                table.read_table(binary.memory_table(source, recording, options), recording, options)
         if len(recording.channels) < 2:
             aside = ", ".join(f"{name} is {why}" for name, why in itertools.islice(recording.set_aside.items(), 8))
             raise recording.refusal(
                 f"has only one channel, {recording.channels[0]}, and a graph needs two. "
                 + (f"Choose more with --pick ({aside})." if aside else "Record the others beside it.")
             )
+        if period != ALWAYS:
+            recording.keep(period)
     except BaseException:
         recording.resources.close()
         raise
     return recording
 
 
+def _is_path(source: object) -> bool:
+    return isinstance(source, str | os.PathLike)
+
+
 def _opened(path: Path, mode: str, recording: Recording) -> BinaryIO:
     return cast(BinaryIO, recording.resources.enter_context(path.open(mode)))
 
 
-def _read(file: BinaryIO, recording: Recording, options: RecordingOptions) -> None:
+def _read(file: BinaryIO, recording: Recording, options: RecordingOptions) -> Table:
     status = os.fstat(file.fileno())
     if stat.S_ISCHR(status.st_mode):
         raise recording.refusal("is a terminal or port, not a recording. For a live sensor, use 'edgewise-device run'.")
@@ -71,15 +95,15 @@ def _read(file: BinaryIO, recording: Recording, options: RecordingOptions) -> No
     if options.channels_in == "rows" and kind != "npy":
         raise recording.refusal("is not NPY, so its channels must be in columns. Transpose it.")
     if kind is None or (kind == "edf" and b"\n" in start[:256]):
-        from edgewise_host.recordings.text import read_text
+        from edgewise_host.recordings.text import text_table
 
         pieces = itertools.chain([start], iter(functools.partial(file.read, _PIECE_BYTES), b""))
-        return read_text(pieces, recording, options)
+        return text_table(pieces, recording, options)
 
-    from edgewise_host.recordings import binary, table
+    from edgewise_host.recordings import binary
 
     read = {"npy": binary.npy_table, "parquet": binary.parquet_table, "edf": binary.edf_table}[kind]
-    return table.read_table(read(_rewound(file, start, on_disk, recording), recording, options), recording, options)
+    return read(_rewound(file, start, on_disk, recording), recording, options)
 
 
 def _rewound(file: BinaryIO, start: bytes, on_disk: bool, recording: Recording) -> BinaryIO:

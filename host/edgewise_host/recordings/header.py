@@ -1,21 +1,16 @@
 """Choosing the line that names the columns, among titles, comments, details and units."""
 
-import itertools
 import re
 from typing import NamedTuple
 
 import numpy as np
 
-from edgewise_device.sensors.clocks import calendar_columns, words
-from edgewise_device.sensors.names import column_names
-from edgewise_host.recordings.cells import Kind, kind_of
+from edgewise_device.readings.cells import Kind, kind_of
+from edgewise_device.readings.clocks import calendar_columns
 from edgewise_host.recordings.layout import COMMENT, Layout, Row, line_count, split, trimmed
 from edgewise_host.recordings.options import RecordingOptions
 from edgewise_host.recordings.recording import Recording
 
-_IDENTITY = re.compile(
-    r"(sensor|node|device|station|channel|site|tag|variable|host|mote)( (id|name|no))?|id|name|topic"
-)
 _PERCENT_UNIT = re.compile(r"%([A-Z][A-Z\d]\b.*|[A-Z]{2}\d)")  # As in %RH, %O2 and %CO2.
 
 
@@ -40,10 +35,13 @@ def find_header(layout: Layout, lines: list[str], recording: Recording, options:
         if 2 * len(names) >= needed and any(kind_of(name) in (Kind.WORD, Kind.OTHER) for name in names):
             fitted = _fitted(cells, layout, needed)
             words = {name for name in names if kind_of(name) not in (Kind.NUMBER, Kind.DATE)}
-            parted = any(not any(split(below, layout.separator)) for below in layout.preamble[number + 1 :])
+            near = layout.preamble[number + 1 : number + 30]
+            parted = any(not any(split(below, layout.separator)) for below in near)
+            detached = any(Kind.NUMBER in map(kind_of, split(below, layout.separator)) for below in near)
             commented = COMMENT.match(line) is not None
             # Of equals the first, as units stand below names.
-            rank = fitted is not None, 2 * len(set(names)) > needed, not commented, not parted, len(words), -number
+            fits = fitted is not None, 2 * len(set(names)) > needed, not commented
+            rank = *fits, not parted, len(words), not detached, -number
             candidates.append((rank, fitted, cells, number, commented))
     if not candidates:
         return Header(_numbers_as_names(layout, lines, recording), needed)
@@ -56,28 +54,6 @@ def find_header(layout: Layout, lines: list[str], recording: Recording, options:
         f"has {len(trimmed(cells))} names on line {number + 1} but {needed} cells in its rows. Name the columns with "
         "--names, or give --header-line 0; if commas are also its decimal mark, save it with semicolons."
     )
-
-
-def refuse_interleaved(layout: Layout, header: Header, recording: Recording, options: RecordingOptions) -> None:
-    """In a long table, rows from several sensors take turns. Read as one series, they would be nonsense."""
-    rows = layout.first
-    steps = list(itertools.pairwise(rows))
-    dates = [column for column, kind in enumerate(layout.kinds) if kind is Kind.DATE]
-    at_once = [(row, after) for row, after in steps if all(row[column] == after[column] for column in dates or [0])]
-    names = options.named(column_names(header.cells, header.width))
-    for column, (name, kind) in enumerate(zip(names, layout.kinds, strict=False)):
-        identifies = _IDENTITY.fullmatch(words(name))
-        if name in options.drop or not (kind is Kind.WORD or identifies):
-            continue
-        cells = [row[column] for row in rows]
-        series, turns = len(set(cells)), sum(cell != after for cell, after in itertools.pairwise(cells))
-        shares_time = len(at_once) > len(steps) / 3 and all(row[column] != after[column] for row, after in at_once)
-        cycles = not dates and cells[series:] == cells[:-series]
-        if series <= len(rows) / 2 and turns > len(steps) / 2 and (identifies or shares_time or cycles):
-            raise recording.refusal(
-                f"seems to hold several series in turn, told apart by {name!r}. Pivot it to one column a channel, "
-                "or --drop that column if it is one series."
-            )
 
 
 def _cells(line: str, layout: Layout, needed: int) -> Row:

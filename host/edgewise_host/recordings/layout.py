@@ -1,13 +1,13 @@
 """Working out, from the start of a text, its table's separator, kinds of column and decimal mark."""
 
 import csv
+import itertools
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from edgewise_device.sensors.lines import HEX, STATES
-from edgewise_host.recordings.cells import Kind, decimal_marks, kind_of
+from edgewise_device.readings.cells import HEX, STATES, Kind, decimal_marks, kind_of
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 COMMENT = re.compile(r"\s*(#(?!N/A|\w+[/!?])|%|//)+\s*")
@@ -16,6 +16,7 @@ Row = list[str]
 
 _SAMPLE_BYTES = 40_000
 _DETAILS_LIKE_DATA = 3
+_LONGEST_PREAMBLE = 5000
 
 
 @dataclass
@@ -27,8 +28,6 @@ class Layout:
     """Of each column: NUMBER, DATE, BLANK, or else WORD."""
     preamble: list[str]
     """The lines above the data."""
-    first: list[Row]
-    """The first rows of data."""
 
     def column(self, index: int) -> list[str]:
         return [row[index] for row in self.rows if index < len(row)]
@@ -75,9 +74,7 @@ def find_layout(lines: Sequence[str], header_line: int | None) -> Layout | None:
         return None
     preamble = [*lines[: header_line or 0], *_preamble(body, separator, kinds)]
     rows = [row for row in rows if len(row) >= usual and _is_data(row, kinds)]
-    below = lines[line_count(preamble) :][:64]
-    first = [row for line in below if len(row := split(line, separator)) >= usual]
-    return Layout(separator, rows, _kinds([row[:usual] for row in rows]), preamble, first) if rows else None
+    return Layout(separator, rows, _kinds([row[:usual] for row in rows]), preamble) if rows else None
 
 
 def line_count(preamble: Sequence[str]) -> int:
@@ -134,8 +131,8 @@ def _is_data(row: Row, kinds: Sequence[Kind]) -> bool:
     wrong = sum(seen not in (kind, Kind.BLANK) for kind, seen in found)
     if not right + wrong:  # Only missing values, if they are spelled out.
         return len(row) >= len(kinds) and any(cell.lower() == "nan" for cell in row)
-    leads_with_name = bool(found) and found[0][1] is Kind.WORD
-    return right > wrong and not leads_with_name and 2 * len(row) > len(kinds)
+    leads_with_name = found[0][1] is Kind.WORD or (kinds[0] is Kind.BLANK and kind_of(row[0]) is not Kind.BLANK)
+    return right > wrong and not leads_with_name and (2 * len(row) > len(kinds) or right == len(row) > 1)
 
 
 def records(lines: Sequence[str]) -> Iterator[str]:
@@ -155,10 +152,11 @@ def _preamble(lines: Sequence[str], separator: str, kinds: Sequence[Kind]) -> li
     run: list[str] = []
     seen = 0
     filled = sum(kind is not Kind.BLANK for kind in kinds)
-    for line in records(lines):
+    for line, below in itertools.pairwise([*records(lines[:_LONGEST_PREAMBLE]), ""]):
         row = split(line, separator)
+        whole = len(row) >= len(kinds) or len(row) == len(split(below, separator))
         words = sum(kind_of(cell) in (Kind.WORD, Kind.OTHER) for cell in row)
-        if not COMMENT.match(line) and _is_data(row, kinds) and len(row) >= len(kinds):
+        if not COMMENT.match(line) and _is_data(row, kinds) and whole:
             run.append(line)
             seen += 1
         elif run and words >= filled and len(trimmed(row)) <= len(kinds) + 1 and line not in above:

@@ -1,12 +1,18 @@
 """What a user can say about a recording, the same for every command that reads one."""
 
 import dataclasses
+import math
+import re
 
 import click
 
 from edgewise_device.sensors.options import split_names
 from edgewise_device.sensors.settings import SensorSettings
+from edgewise_shared.errors import SettingError
 from edgewise_shared.option_groups import option_group
+from edgewise_shared.text import time_unit
+
+_UNITS = {"d": 86_400, "days": 86_400, "h": 3600, "min": 60, "s": 1, "ms": 1e-3, "us": 1e-6, "µs": 1e-6}
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -17,15 +23,29 @@ class RecordingOptions:
     drop: tuple[str, ...] = ()
     names: tuple[str, ...] = ()
     failure_codes: tuple[float, ...] = ()
+    period_s: float | None = None
+    """Seconds from one sample to the next: the grid to put readings on or, without a clock, what the rows have."""
+    split_by: tuple[str, ...] = ()
+    """Columns that tell devices apart. Each device's readings become channels of their own."""
+    date_order: str | None = None
+    """What dates start with: "day", "month" or "year"."""
     decimal: str | None = None
     """The decimal mark: "point" or "comma"."""
     header_line: int | None = None
     """The line that names the columns, counted from 1; 0 if none does."""
     encoding: str = "utf-8"
     channels_in: str | None = None
-    """Whether an NPY array holds a channel in each of its "columns" or "rows"."""
+    """Whether an array holds a channel in each of its "columns" or "rows"."""
     use_time: bool = True
     """Whether times and counters set the order of a table's rows, and its gaps."""
+
+    def __post_init__(self) -> None:
+        if self.period_s is not None and not 0 < self.period_s < math.inf:
+            raise SettingError(f"The period is {self.period_s} s, but must be above 0.")
+        try:
+            "".encode(self.encoding)  # Refuses codecs that are not for text.
+        except LookupError:
+            raise SettingError(f"No text encoding is named {self.encoding!r}. Try utf-8, cp1252 or utf-16.") from None
 
     def named(self, found: tuple[str, ...]) -> tuple[str, ...]:
         """The names that `pick` and `drop` refer to."""
@@ -37,11 +57,30 @@ class RecordingOptions:
         return SensorSettings(names=self.names, pick=self.pick, drop=self.drop, failure_codes=self.failure_codes)
 
 
+def period_text(seconds: float) -> str:
+    """As `--period` takes it."""
+    length, unit = time_unit(seconds)
+    return f"{seconds / length:.6g} {unit}"
+
+
+def _seconds(_: click.Context, __: click.Parameter, text: str | None) -> float | None:
+    if text is None:
+        return None
+    if not (match := re.fullmatch(rf"(\d*\.?\d+) ?({'|'.join(_UNITS)}|hz)?", text.lower())) or not float(match[1]):
+        raise click.BadParameter("write it as 10s, 250ms, 5min, 1h, 1d or 50Hz.")
+    return 1 / float(match[1]) if match[2] == "hz" else float(match[1]) * _UNITS[match[2] or "s"]
+
+
 _OPTIONS = (
     click.option("--pick", multiple=True, metavar="A,B,...", callback=split_names, help="Use only these columns."),
     click.option("--drop", multiple=True, metavar="A,B,...", callback=split_names, help="Leave these columns out."),
     click.option("--names", multiple=True, metavar="A,B,...", callback=split_names, help="Name the columns, in order."),
     click.option("--failure-code", "failure_codes", type=float, multiple=True, help="A value that means no reading."),
+    click.option("--period", "period_s", metavar="10s", callback=_seconds, help="The time between samples."),
+    click.option(
+        "--split-by", multiple=True, metavar="COLUMN", callback=split_names, help="The column that names the device."
+    ),
+    click.option("--date-order", type=click.Choice(["day", "month", "year"]), help="What 01/02/03 starts with."),
     click.option(
         "--decimal", type=click.Choice(["point", "comma"]), help="The decimal mark, if the file leaves doubt."
     ),

@@ -2,20 +2,26 @@
 
 import contextlib
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
+import numpy as np
+
+from edgewise_host.period import Period
+from edgewise_host.recordings.clock import Calendar, Clock
+from edgewise_host.recordings.options import period_text
 from edgewise_shared.errors import EdgewiseError
 from edgewise_shared.samples import Block
 from edgewise_shared.text import printable
 
-MAX_COLUMNS = 10_000
-_NAMES_SHOWN = 12
-
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def _listed(names: Sequence[str], most: int) -> str:
+    return ", ".join(names[:most]) + f" and {len(names) - most} more" * (len(names) > most)
 
 
 @dataclass
@@ -30,6 +36,13 @@ class Recording:
     """For each column that is not a channel, why."""
     notes: dict[str, str] = field(default_factory=dict)
     """By topic, all else that was skipped or assumed."""
+    filled: dict[str, str] = field(default_factory=dict)
+    """How each channel was put on the grid, where that took more than reading rows."""
+    period_s: float | None = None
+    """Seconds from one sample to the next, where a clock or the user tells."""
+    clock: Clock = field(default_factory=Clock, repr=False)
+    """Gives the time of each sample read so far: `clock.time(sample)` or `clock.text(sample)`, and `clock.zone`."""
+    calendar: Calendar = field(default_factory=Calendar, repr=False)
     samples: int = 0
     gaps: int = 0
     lost: int = 0
@@ -42,16 +55,51 @@ class Recording:
         """The samples, oldest first. They can be gone through once."""
         with self, self.reading():
             for block in self.source:
+                self.clock.mark(self.samples, block.times, self.calendar)
                 self.samples += len(block.samples)
                 self.gaps += block.gap
                 self.lost += block.lost
                 yield block
+        if self.calendar.dated and (order := self.calendar.doubt):
+            self.notes["dates"] = f"dates were taken to start with the {order}; if they do not, give --date-order"
+
+    def keep(self, period: Period) -> None:
+        """Give only the samples within `period`."""
+        if not self.calendar.dated:
+            raise self.refusal("has no dates. Leave out --since and --until.")
+        if self.calendar.doubt:
+            raise self.refusal("leaves open whether its dates start with day, month or year. Give --date-order.")
+
+        def kept(blocks: Iterator[Block]) -> Iterator[Block]:
+            started = skipped = False
+            for block in blocks:
+                times = np.full(len(block.samples), np.nan) if block.times is None else block.times
+                since, until = map(self.calendar.seconds, (period.since, period.until))
+                if len(rows := np.flatnonzero((times >= since) & (times <= until))):
+                    part, gap = slice(rows[0], rows[-1] + 1), started and (block.gap or skipped)
+                    yield Block(block.channels, block.samples[part], gap, block.lost * gap, times[part])
+                started, skipped = started or len(rows) > 0, not len(rows)
+            if not started:
+                raise self.refusal(f"has no samples in that period. {period.advice}")
+
+        self.source = kept(self.source)
+
+    @property
+    def grid(self) -> str:
+        """The grid, and how the channels were put on it, in one line."""
+        ways = {how: [name for name in self.filled if self.filled[name] == how] for how in self.filled.values()}
+        told = [f"{_listed(names, 4)} {how}" for how, names in ways.items()]
+        return "; ".join([*([f"a sample every {period_text(self.period_s)}"] if self.period_s else []), *told])
 
     def as_dict(self) -> dict[str, Any]:
         return {
             "form": self.form,
             "used": list(self.channels),
             "set_aside": self.set_aside,
+            "grid": self.grid,
+            "filled": self.filled,
+            "start": self.clock.text(0),
+            "end": self.clock.text(self.samples - 1),
             "gaps": self.gaps,
             "lost_samples": self.lost,
             "notes": list(self.notes.values()),
@@ -59,10 +107,12 @@ class Recording:
 
     def summary(self) -> str:
         """Which columns are used, which are set aside and why, and what else was skipped."""
-        more = len(self.channels) - _NAMES_SHOWN
-        used = ", ".join(self.channels[:_NAMES_SHOWN]) + f" and {more} more" * (more > 0)
-        lines = [f"{self.name}: {self.form}", f"  Channels: {used}"]
+        lines = [f"{self.name}: {self.form}", f"  Channels: {_listed(self.channels, 12)}"]
         lines += [f"  Set aside: {name} ({why})" for name, why in self.set_aside.items()]
+        if self.grid:
+            lines += [f"  Grid: {self.grid}"]
+        if self.clock.text(0):
+            lines += [f"  Time: {self.clock.text(0)} to {self.clock.text(self.samples - 1)}"]
         if self.gaps:
             lines += [f"  Gaps: {self.gaps:,}" + f", with {counted(self.lost, 'sample')} lost" * (self.lost > 0)]
         lines += [f"  Note: {note}" for note in self.notes.values()]

@@ -1,54 +1,70 @@
-"""The compiled loop over delimited text. It reads plain numbers and dates, and points out all else."""
+"""The compiled loop over delimited text. It reads plain numbers, dates and labels, and points out all else."""
 
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from edgewise_device.compiled import kernel
-from edgewise_device.sensors.scanner import Bytes, number
-from edgewise_host.recordings.dates import add_date
-from edgewise_shared.arrays import Flags, Floats, Ints
+from edgewise_device.readings.dates import ZONE, add_date
+from edgewise_device.readings.numbers import Bytes, number, spells_nan
+from edgewise_shared.arrays import Floats, Ints
 
-NUMBER, DATE, SKIP = range(3)
+NUMBER, DATE, LABEL, SKIP = range(4)
 
-_SPACE, _TAB, _QUOTE, _LF, _N, _A = b' \t"\nna'
+_SPACE, _TAB, _QUOTE, _LF = b' \t"\n'
 _BATCH_VALUES = 1 << 17
 _LONGEST_QUOTE = 1 << 14
+_LABELS_SEEN = 1 << 12
 
 
 class Batch(NamedTuple):
     """One row for each line that is not empty."""
 
     values: Floats
-    """NaN where there is no plain number."""
+    """NaN where there is no plain number. A label gives a hash of its text."""
     dates: Floats
-    """The three readings of `add_date`."""
+    """As `add_date` fills them."""
     starts: Ints
-    misshapen: Flags
-    """The line has too many or too few cells, or an unreadable date."""
+    cells: Ints
+    """How many the line has, or -1 if it has too many or an unreadable date."""
     odd: Ints
-    """For each cell that should be a number and is not plainly one or empty: row, column, start, end."""
+    """For each new label, and each number that is not plain or empty: row, column, start, end."""
 
 
-def scan(text: bytes, separator: str, decimal: str, roles: Ints, fewest: int) -> Iterator[Batch]:
+def scan(text: bytes, separator: str, decimal: str, roles: Ints) -> Iterator[Batch]:
     """`text` must end with a line feed. A space as `separator` means any run of spaces and tabs."""
     data, at = np.frombuffer(text, np.uint8), 0
     room = _BATCH_VALUES // len(roles)
     odd, fields = np.empty((room * len(roles), 4), np.int64), np.zeros(6, np.int64)
+    seen = np.zeros(_LABELS_SEEN, np.int64)
     while at < len(data):
-        batch = Batch(
-            np.empty((room, len(roles))), np.empty((room, 3)), np.empty(room, np.int64), np.empty(room, bool), odd
-        )
-        rows, odd_cells, at = _scan(data, at, ord(separator), ord(decimal), roles, fewest, fields, *batch)
-        values, dates, starts, misshapen, _ = batch
-        yield Batch(values[:rows], dates[:rows], starts[:rows], misshapen[:rows], odd[:odd_cells])
+        values, dates = np.empty((room, len(roles))), np.empty((room, ZONE + 1))
+        starts, cells = np.empty((2, room), np.int64)
+        batch = Batch(values, dates, starts, cells, odd)
+        rows, odd_cells, at = _scan(data, at, ord(separator), ord(decimal), roles, seen, fields, *batch)
+        yield Batch(values[:rows], dates[:rows], starts[:rows], cells[:rows], odd[:odd_cells])
 
 
-def read_dates(texts: Iterable[object]) -> Floats:
-    """The three readings of each date, for formats that hold dates as text."""
-    lines = "".join(f"{' '.join(str(text).split())}\t0\n" for text in texts)
-    return np.concatenate([batch.dates for batch in scan(lines.encode(), "\t", ".", np.array([DATE, SKIP]), 1)])
+def read_dates(cells: Any) -> Floats:
+    """As `add_date` gives them, for formats that hold dates as text."""
+    lines = "\0".join(map(str, cells)).translate({9: 32, 10: 32, 34: 32}).replace("\0", "\t0\n") + "\t0\n"
+    batches = scan(lines.encode(errors="replace"), "\t", ".", np.array([DATE, SKIP]))
+    return np.concatenate([batch.dates for batch in batches])[: len(cells)]
+
+
+def clock_columns(dates: Mapping[int, Sequence[str]]) -> list[int]:
+    """Of columns of dates, given by examples, those that add up to the time: one with the day, one with the hour."""
+    chosen, with_day, with_time = [], False, False
+    for column in sorted(dates, key=lambda column: -len(set(dates[column]))):
+        example = dates[column][0]
+        has_time = ":" in example or re.search(r"\d[T_]\d|\d \d\d[-.]?\d\d[-.]?\d\d", example) is not None
+        has_day = not re.match(r"\[?\d+:", example)
+        if not (has_day and with_day) and not (has_time and with_time):
+            chosen.append(column)
+            with_day, with_time = with_day or has_day, with_time or has_time
+    return sorted(chosen)
 
 
 @kernel
@@ -58,12 +74,12 @@ def _scan(
     separator: int,
     point: int,
     roles: Ints,
-    fewest: int,
+    seen: Ints,
     fields: Ints,
     values: Floats,
     dates: Floats,
     starts: Ints,
-    misshapen: Flags,
+    cells: Ints,
     odd: Ints,
 ) -> tuple[int, int, int]:
     """Every inner loop stops at a line feed or checks the length, which keeps it within bounds."""
@@ -73,7 +89,8 @@ def _scan(
     while row < len(values) and at < len(data):
         starts[row] = at
         dates[row, 0] = dates[row, 1] = dates[row, 2] = 0
-        column, filled, wrong, odd_before = 0, False, False, odd_cells
+        dates[row, ZONE] = np.nan
+        column, filled, wrong = 0, False, False
         while True:
             while data[at] == _SPACE or data[at] == tab:
                 at += 1
@@ -88,7 +105,7 @@ def _scan(
                     values[row, column], filled = value, True
                     column, at = column + 1, end + 1
                     continue
-                if end == start and data[end] | 32 == _N and data[end + 1] | 32 == _A and data[end + 2] | 32 == _N:
+                if end == start and spells_nan(data, end):
                     end += 3
             stop = end  # The end of the cell's text, of which `end` is how far it was understood.
             if start > at:
@@ -107,7 +124,14 @@ def _scan(
                 at += 1
                 if data[at - 1] != _SPACE and data[at - 1] != tab:
                     stop = at
-            if role == NUMBER and stop > end:
+            if role == LABEL:
+                key = np.uint64(0xCBF29CE484222325)
+                for place in range(start, stop):
+                    key = (key ^ np.uint64(data[np.uint64(place)])) * np.uint64(0x100000001B3)
+                label = np.int64((key ^ key >> np.uint64(32)) & np.uint64((1 << 52) - 1))
+                value, end = float(label), stop if seen[label % _LABELS_SEEN] == label else start - 1
+                seen[label % _LABELS_SEEN] = label
+            if (role == NUMBER or role == LABEL) and stop > end:  # noqa: SIM109
                 odd[odd_cells, 0], odd[odd_cells, 1], odd[odd_cells, 2], odd[odd_cells, 3] = row, column, start, stop
                 odd_cells += 1
             elif role == DATE and not add_date(data, start, stop, fields, dates, row):
@@ -126,7 +150,9 @@ def _scan(
         if filled:
             for absent in range(column, width):
                 values[row, absent] = np.nan
-            misshapen[row] = wrong or column < fewest
-            odd_cells = odd_before if misshapen[row] else odd_cells
+            cells[row] = -1 if wrong else column
             row += 1
+        while odd_cells and odd[odd_cells - 1, 0] == row:  # Of a line that is empty after all.
+            odd_cells -= 1
+            seen[:] = 0
     return row, odd_cells, at

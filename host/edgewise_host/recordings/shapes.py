@@ -11,7 +11,7 @@ from collections.abc import Callable
 import numpy as np
 
 from edgewise_device.compiled import kernel
-from edgewise_device.sensors.scanner import Bytes
+from edgewise_device.readings.numbers import Bytes
 from edgewise_shared.arrays import Floats, Ints
 
 _EXACT_DIGITS = 15
@@ -31,6 +31,9 @@ def fill_by_shape(text: bytes, odd: Ints, values: Floats, read: Callable[[str, i
         _, column, start, end = odd[examples[index]].tolist()
         ones = re.sub(r"^([^0-9]*0)|[0-9]", lambda match: match[1] or "1", text[start:end].decode())
         whole, value = int("0" + re.sub("[^0-9]", "", ones)), read(ones, column)
+        if not whole and not ones.count("0"):  # A word, such as "on". It counts as the digit 1.
+            divisors[index] = 1 / value if value else math.inf
+            continue
         power = 10.0 ** round(math.log10(whole / abs(value))) if whole and value and not math.isnan(value) else 1.0
         if whole / power == abs(value):
             divisors[index] = math.copysign(power, value)
@@ -53,5 +56,5 @@ def _find_shapes(data: Bytes, odd: Ints, shapes: Ints, digits: Floats) -> None:
                 usable &= not lettered
             lettered |= 0 <= (byte | 32) - _A < 26
             shape = shape * 0x100000001B3 + byte
-        if usable and 0 < count <= _EXACT_DIGITS:
-            shapes[cell], digits[cell] = shape, whole
+        if usable and count <= _EXACT_DIGITS:
+            shapes[cell], digits[cell] = shape, whole if count else 1

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from edgewise_host.recordings.cells import Kind, kind_of
+from edgewise_device.readings.cells import Kind, kind_of
 from edgewise_host.recordings.header import Header
 from edgewise_host.recordings.layout import COMMENT, Layout, line_count, split, trimmed
 from edgewise_host.recordings.recording import Recording, counted
@@ -40,7 +40,7 @@ class SkippedLines:
         if damaged > 3 and damaged > _MOST_DAMAGED * (self._rows + damaged):
             raise self._recording.refusal(
                 f"has many lines that do not fit its columns, the first being {self._examples['damaged']}. "
-                "Mend them, or --drop the column at fault."
+                "Mend them, keep each column to one unit, or --drop the column at fault."
             )
         for what, plural in (("damaged", "that did not fit the columns"), ("text", "of text among the data")):
             if count := self._counts[what]:

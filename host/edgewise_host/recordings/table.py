@@ -1,48 +1,27 @@
 """From a table of any format to blocks: which columns are channels, which way time runs, and where it has gaps."""
 
-import itertools
-import tempfile
+import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple
 
 import numpy as np
 
-from edgewise_device.sensors.blocks import BlockBuilder
-from edgewise_device.sensors.clocks import CALENDAR, CLOCK, COUNTER, WINDOW, calendar_columns, find_clocks, words
-from edgewise_device.sensors.gaps import GapFinder
-from edgewise_device.sensors.names import is_placeholder
-from edgewise_host.recordings.dates import unpacked
+from edgewise_device.readings.clocks import CLOCK, COUNTER, WINDOW, find_clocks, words
+from edgewise_device.readings.columns import Columns, choose_columns
+from edgewise_device.readings.dials import Dial, find_dials
+from edgewise_device.readings.gaps import Gap, GapFinder
+from edgewise_device.readings.names import is_placeholder
+from edgewise_host.recordings import series, stacked
 from edgewise_host.recordings.options import RecordingOptions
-from edgewise_host.recordings.recording import MAX_COLUMNS, Recording, counted
+from edgewise_host.recordings.recording import Recording, counted
+from edgewise_host.recordings.rows import MAX_COLUMNS, TEXT, VALUES_AT_ONCE, Rows, Table, held
 from edgewise_shared.arrays import Floats
 from edgewise_shared.samples import Block
 
-VALUES_AT_ONCE = 1 << 18
-TEXT, EMPTY = "text", "empty"
+TRIAL = "the trial"
 
+_TRIAL_NAME = re.compile(r"(trial|run|episode|experiment|sweep|segment|session|repetition|batch)( (id|no|number))?")
 _TIME = ("t", "ts", "t s", "t ms", "s", "ms", "sec", "seconds")
-_LONG_PAUSE = 20  # Samples. A time stamp taken on arrival can lag by fewer with none lost.
-
-
-class Rows(NamedTuple):
-    values: Floats
-    """Rows x all columns, with dates as seconds."""
-    interrupted: bool = False
-    """A damaged line or a repeated header came before these."""
-
-
-@dataclass
-class Table:
-    names: tuple[str, ...]
-    rows: Iterator[Rows]
-    unusable: dict[int, str] = field(default_factory=dict)
-    """The columns that cannot be channels, with the reason. That is CLOCK for one that holds dates as seconds."""
-
-
-def check_width(recording: Recording, columns: int) -> None:
-    if columns > MAX_COLUMNS:
-        raise recording.refusal(f"has {columns:,} columns, and the limit is {MAX_COLUMNS:,}. Is each row one sample?")
+_PACE_ROWS = 4096
 
 
 def check_orientation(recording: Recording, names: Sequence[str], rows: int, options: RecordingOptions) -> None:
@@ -57,134 +36,179 @@ def check_orientation(recording: Recording, names: Sequence[str], rows: int, opt
 
 def read_table(table: Table, recording: Recording, options: RecordingOptions) -> None:
     """Fill in `recording`, after a look at the first rows."""
-    names = options.named(table.names)
-    first, rows = _peek(table.rows)
-    if len(first) == 0:
+    names, head = options.named(table.names), table.head()
+    if len(head) == 0:
         raise recording.refusal("has no rows of data. Check that the export is complete.")
-    if len(first) < WINDOW:
-        check_orientation(recording, names, len(first), options)
-    if packed := _packed_dates(names, first, options):
-        table.unusable |= dict.fromkeys(packed, CLOCK)
-        first, rows = _peek(_unpacking(rows, packed))
-    dates = [column for column, why in table.unusable.items() if why == CLOCK]
-    if options.use_time and _runs_backwards(names, first, dates, recording):
-        recording.notes["order"] = "the newest row comes first, so the rows were read from last to first"
-        first, rows = _peek(_reversed(rows, len(names)))
+    if len(head) < WINDOW:
+        check_orientation(recording, names, len(head), options)
+    dial = _time_dial(names, head, table, options)
+    if dial:
+        _fill_calendar(dial, table, recording)
+    if stack := stacked.find_stack(names, head, table, dial, recording, options):
+        return series.put_on_grid(stacked.unstack(stack, table, recording, options), stack.dial, recording, options)
+    if dial and options.use_time and _put_in_order(table, head, dial, recording):
+        head = table.head()
 
-    clocks = {column: why for column, why in find_clocks(names, first).items() if names[column] not in options.pick}
-    clocks |= dict.fromkeys(dates, CLOCK)
-    for column, why in find_clocks(names, first[::-1]).items():  # Row numbers from before the rows were turned round.
-        if why == COUNTER and column not in clocks and names[column] not in options.pick:
+    for column, why in find_clocks(names, head[:WINDOW][::-1]).items():  # Row numbers from before they were turned.
+        if why == COUNTER and names[column] not in options.pick and head[0, column] > head[:WINDOW][-1, column]:
             table.unusable.setdefault(column, COUNTER)
-    measured = sorted(set(range(len(names))) - set(clocks) - set(table.unusable))
-    if dates and measured and options.use_time:
-        first, rows = _peek(_without_event_rows(rows, measured, recording))
+    trials = _trial_columns(names, head, table, dial, options)
+    columns = _choose(table, head, table.unusable | dict.fromkeys(trials, TRIAL), recording, options)
+    clocks = [column for column in columns.clocks if column not in trials and table.unusable.get(column) != COUNTER]
+    finder = GapFinder(
+        columns.names, head[:_PACE_ROWS], clocks if options.use_time else [], columns.stamps, recorded=True
+    )
+    if dial := finder.dial:
+        _fill_calendar(dial, table, recording)
+    rows = _at_trials(table.rows, trials) if trials else table.rows
+    if dial and dial.dated and not table.decoded:
+        rows = _without_event_rows(rows, columns.used, recording)
+    samples = columns.samples(head)
+    if dial and series.needs_grid(dial.read(head), samples, dial.unit, options.period_s):
+        return series.put_on_grid(series.of_rows(rows, dial, columns, recording), dial, recording, options)
+    blocks = _blocks(rows, columns, finder, table.decoded and "order" not in recording.notes, recording, options)
+    recording.source = series.holding_slow(blocks, samples, recording) if options.use_time else blocks
+    recording.period_s = options.period_s or series.tidy(finder.period)
 
-    # A row number counts on across a pause, so it must not hide what the time says. But where times are too coarse or
-    # too jittery to show one lost sample, a counter tells more, and the time is asked only about long pauses.
-    time = GapFinder(names, first, [column for column, why in clocks.items() if why != COUNTER and options.use_time])
-    muted = [column for column, why in clocks.items() if not options.use_time or (time.exact and why == COUNTER)]
-    first[:, muted] = np.nan
-    builder = BlockBuilder(options.columns, MAX_COLUMNS)
-    builder.start(names, first, table.unusable | {column: clocks[column] for column in muted})
-    if builder.problem:
-        raise recording.refusal(f"cannot be read as asked. {builder.problem}")
+
+def _choose(
+    table: Table, head: Floats, unusable: dict[int, str], recording: Recording, options: RecordingOptions
+) -> Columns:
+    if table.decoded:
+        options = RecordingOptions(pick=tuple(name for n, name in enumerate(table.names) if n not in unusable))
+    columns = choose_columns(table.names, head[:WINDOW], unusable, options.columns, MAX_COLUMNS)
+    if columns.problem:
+        raise recording.refusal(f"cannot be read as asked. {columns.problem}")
     for name in options.pick:
-        if name in builder.set_aside:
-            raise recording.refusal(f"has no channel {name!r}: it is {builder.set_aside[name]}. Pick others.")
-    recording.channels, recording.set_aside = builder.channels, builder.set_aside
-    recording.source = _blocks(rows, builder, muted, None if time.exact else time, recording)
+        if name in columns.set_aside:
+            raise recording.refusal(f"has no channel {name!r}: it is {columns.set_aside[name]}. Pick others.")
+    recording.channels = columns.channels
+    recording.set_aside |= {name: why for name, why in columns.set_aside.items() if name}
+    return columns
 
 
-def _peek(rows: Iterator[Rows]) -> tuple[Floats, Iterator[Rows]]:
-    """The first rows, and all of them still."""
-    taken: list[Rows] = []
-    while sum(len(part.values) for part in taken) < WINDOW and (part := next(rows, None)):
-        taken.append(part)
-    first = np.concatenate([part.values[:WINDOW] for part in taken] or [np.empty((0, 0))])[:WINDOW]
-    return first, itertools.chain(taken, rows)
-
-
-def _packed_dates(names: tuple[str, ...], first: Floats, options: RecordingOptions) -> list[int]:
-    """The columns of numbers such as 20240131, which would seem to leap at the end of each month."""
-    steps = np.diff(first, axis=0)
-    ordered = ((steps >= 0).all(axis=0) | (steps <= 0).all(axis=0)) & (first[0] > 1e7)
-    return [
+def _time_dial(names: tuple[str, ...], head: Floats, table: Table, options: RecordingOptions) -> Dial | None:
+    """What tells the time, whichever way it runs."""
+    stamps = [column for column, why in table.unusable.items() if why == CLOCK]
+    first = head[:WINDOW]
+    forwards, named = find_clocks(names, first), find_clocks(names, np.zeros((2, len(names))))
+    # A level can fall evenly too, so a falling number must be called a time, or be as large as a date.
+    backwards = [
         column
-        for column in np.flatnonzero(ordered).tolist()
-        if names[column] not in options.pick
-        and (steps[:, column].any() or find_clocks(names[column : column + 1], np.zeros((2, 1))))
-        and np.isfinite(unpacked(first[:, column])).all()
+        for column, why in find_clocks(names, first[::-1]).items()
+        if column in named or words(names[column]) in _TIME or first[0, column] > 1e7 or why not in (CLOCK, COUNTER)
     ]
+    shuffled = [column for column in named if first[0, column] > 1e7]
+    clocks = {*forwards, *backwards, *shuffled} - set(table.unusable) if not table.decoded else set()
+    clocks = {column for column in clocks if names[column] not in options.pick}
+    dials = find_dials(names, head[:_PACE_ROWS], sorted({*stamps, *clocks}), stamps)
+
+    def rank(dial: Dial) -> tuple[bool, ...]:
+        return bool(np.any(np.abs(np.diff(dial.read(head[:_PACE_ROWS]))) > 0)), not dial.counter, dial.dated
+
+    return max(dials, key=rank, default=None)
 
 
-def _unpacking(rows: Iterator[Rows], columns: list[int]) -> Iterator[Rows]:
-    for part in rows:
-        part.values[:, columns] = unpacked(part.values[:, columns])
-        yield part
+def _fill_calendar(dial: Dial, table: Table, recording: Recording) -> None:
+    calendar = recording.calendar
+    calendar.dated, calendar.unix = dial.dated, calendar.unix or dial.unix
+    zone = re.search(r"\b(?:GMT|UTC) ?(?:([-+])(\d\d?)(?::?(\d\d))?)?", dial.name.replace("_", " "), re.IGNORECASE)
+    if zone and dial.dated and not calendar.unix:  # The header names the zone that the cells leave out.
+        offset = (int(zone[2] or 0) * 3600 + int(zone[3] or 0) * 60) % 86_400 * (-1 if zone[1] == "-" else 1)
+        calendar.unix, calendar.offsets, calendar.shift = True, [(0, offset)], calendar.shift + offset
 
 
-def _runs_backwards(names: tuple[str, ...], first: Floats, dates: list[int], recording: Recording) -> bool:
-    """Reading such a file from the top would turn every arrow round."""
-    if dates:
-        steps = max(np.diff(first[:, dates], axis=0).T, key=np.count_nonzero)
-    elif calendar := calendar_columns(names, first[::-1]):
-        order = [calendar[part] for part in CALENDAR if part in calendar]
-        steps = np.diff(first[:, order] @ 100.0 ** np.arange(len(order))[::-1])
-    else:  # A level can fall evenly too, so a plain number must be called a time, or be as large as Unix time.
-        forwards, named = find_clocks(names, first), find_clocks(names, np.zeros((2, len(names))))
-        return CLOCK not in forwards.values() and any(
-            column not in forwards and (column in named or words(names[column]) in _TIME or first[0, column] > 9e8)
-            for column in find_clocks(names, first[::-1])
-        )
+def _put_in_order(table: Table, head: Floats, dial: Dial, recording: Recording) -> bool:
+    """Reading from the top a file that has its newest row first would turn every arrow round."""
+    steps = np.diff(dial.read(head))
     falls, rises = np.count_nonzero(steps < 0), np.count_nonzero(steps > 0)
-    if dates and min(falls, rises) > max(2, (falls + rises) / 5):
-        raise recording.refusal("is not in order of time. Sort it, or give --ignore-time to take the rows as they are.")
-    return bool(falls > 4 * rises + 1)
+    backwards = falls > 4 * rises + 1
+    if dial.counter or not (backwards or (dial.dated and min(falls, rises) > max(2, (falls + rises) / 5))):
+        return False
+    values = np.concatenate(list(held((part.values for part in table.rows), recording)))
+    order = np.arange(len(values))[::-1] if backwards else np.argsort(dial.read(values), kind="stable")
+    table.rows = (Rows(values[part]) for part in np.array_split(order, 1 + values.size // VALUES_AT_ONCE))
+    recording.notes["order"] = (
+        "the newest row comes first, so the rows were read from last to first"
+        if backwards
+        else "the rows were not in order of time, and were sorted"
+    )
+    return True
 
 
-def _reversed(rows: Iterator[Rows], width: int) -> Iterator[Rows]:
-    with tempfile.TemporaryFile() as spool:
-        parts = [(spool.tell(), spool.write(part.values.tobytes()), part.interrupted) for part in rows]
-        interrupted = False
-        for offset, size, before in reversed(parts):
-            spool.seek(offset)
-            yield Rows(np.frombuffer(spool.read(size)).reshape(-1, width)[::-1].copy(), interrupted)
-            interrupted = before
+def _trial_columns(
+    names: tuple[str, ...], head: Floats, table: Table, dial: Dial | None, options: RecordingOptions
+) -> list[int]:
+    """Those that count upwards under such a name, or that change just where the time starts again."""
+    restarts = np.flatnonzero(np.diff(dial.read(head)) < 0) if dial else np.empty(0)
+    found = []
+    for column, name in enumerate(names):
+        named = _TRIAL_NAME.fullmatch(words(name))
+        if (named or len(restarts)) and name not in options.pick and table.unusable.get(column, TEXT) == TEXT:
+            values = head[:, column]
+            changes = np.flatnonzero(np.diff(values))
+            rises = column in table.unusable or (np.all(np.diff(values) >= 0) and values[-1] > 1)
+            if (len(changes) and np.array_equal(changes, restarts)) or (
+                named and rises and len(changes) < len(head) / 4
+            ):
+                found.append(column)
+    return found
+
+
+def _at_trials(rows: Iterator[Rows], trials: list[int]) -> Iterator[Rows]:
+    """A new trial is a gap of unknown length, which is told by a `lost` of -1."""
+    last = None
+    for part in (part for part in rows if len(part.values)):
+        keys = part.values[:, trials]
+        starts = np.flatnonzero((np.diff(keys, axis=0, prepend=keys[:1] if last is None else last) != 0).any(axis=1))
+        first, *later = np.split(part.values, starts)
+        yield part._replace(values=first)
+        yield from (Rows(values, True, -1) for values in later)
+        last = keys[-1:]
 
 
 def _without_event_rows(rows: Iterator[Rows], measured: list[int], recording: Recording) -> Iterator[Rows]:
     """Loggers note events between samples, in rows with no reading. The time shows if one stood for a lost sample."""
     count = 0
-    for values, interrupted in rows:
-        empty = np.arange(len(values))
+    for part in rows:
+        empty = np.arange(len(part.values))
         for column in measured:
-            empty = empty[np.isnan(values[empty, column])]
-            if not len(empty):
+            if not len(empty := empty[np.isnan(part.values[empty, column])]):
                 break
         if len(empty):
             count += len(empty)
             recording.notes["events"] = f"skipped {counted(count, 'row')} with a time but no reading"
-            values = np.delete(values, empty, axis=0)
-        yield Rows(values, interrupted)
+        yield part._replace(values=np.delete(part.values, empty, axis=0)) if len(empty) else part
 
 
 def _blocks(
-    rows: Iterator[Rows], builder: BlockBuilder, muted: list[int], pauses: GapFinder | None, recording: Recording
+    rows: Iterator[Rows],
+    columns: Columns,
+    finder: GapFinder,
+    already_cut: bool,
+    recording: Recording,
+    options: RecordingOptions,
 ) -> Iterator[Block]:
-    for values, interrupted in rows:
-        if interrupted:
-            builder.flush()
-            builder.damaged()
-        cuts = [gap.row for gap in pauses.find(values) if gap.lost >= _LONG_PAUSE] if pauses else []
-        values[np.isinf(values)] = np.nan
-        values[:, muted] = np.nan
-        for number, part in enumerate(np.split(values, cuts)):
-            if number:
-                builder.gap()
-            builder.add(part)
-        yield from (item for item in builder.take() if isinstance(item, Block))
-    builder.flush()
-    yield from (item for item in builder.take() if isinstance(item, Block))
-    if builder.rejected:
-        recording.notes["strays"] = f"skipped {counted(builder.rejected, 'row')} whose time is out of sequence"
+    def runs() -> Iterator[tuple[Floats, Gap | None]]:
+        for values, gap, lost in rows:
+            if already_cut:
+                finder.find(values)
+                yield values, Gap(0, lost, False) if gap else None
+                continue
+            if gap and (lost < 0 or not finder.exact):  # An exact clock tells by itself whether a sample was lost.
+                yield from finder.split(values[:0])
+                yield values[:0], Gap(0, 0, False)
+            yield from finder.split(values, more=True)
+        yield from finder.split(np.empty((0, len(columns.names))))
+
+    gap, lost, started = False, 0, False
+    for values, before in runs():
+        gap, lost = gap or before is not None, lost + (before.lost if before else 0)
+        if len(values):
+            yield Block(columns.channels, columns.samples(values), gap and started, lost, finder.seconds(values))
+            gap, lost, started = False, 0, True
+    if finder.strays:
+        recording.notes["strays"] = f"skipped {counted(finder.strays, 'row')} whose time is out of sequence"
+    recording.period_s = options.period_s or series.tidy(finder.period)
+    if finder.dial and finder.dial.assumed and not options.period_s:
+        recording.notes["unit"] = f"{finder.dial.name} was taken for seconds; if it is not, give --period"

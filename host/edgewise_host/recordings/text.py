@@ -1,35 +1,36 @@
-"""Text of any kind: a table goes to the delimited reader, and all else to the device's own decoder."""
+"""Text of any kind: telling tables, records and serial captures apart."""
 
 import codecs
 import io
 import itertools
-from collections.abc import Iterable, Iterator
+import re
+from collections import Counter
+from collections.abc import Iterator
 
-from edgewise_device.sensors import frames
-from edgewise_device.sensors.decoder import StreamDecoder
-from edgewise_device.sensors.lines import HEX, Line, parse_line
-from edgewise_host.recordings.cells import Kind, kind_of
+from edgewise_host.recordings import capture, records
+from edgewise_host.recordings.columnar import columnar_table
 from edgewise_host.recordings.delimited import delimited_table
-from edgewise_host.recordings.header import find_header, refuse_interleaved
-from edgewise_host.recordings.layout import SEPARATORS, Layout, find_layout, is_hexadecimal, sample, split
+from edgewise_host.recordings.header import find_header
+from edgewise_host.recordings.layout import SEPARATORS, find_layout, sample, split
 from edgewise_host.recordings.options import RecordingOptions
-from edgewise_host.recordings.recording import Recording, counted
-from edgewise_host.recordings.table import check_width, read_table
+from edgewise_host.recordings.recording import Recording
+from edgewise_host.recordings.rows import Table, check_width
 from edgewise_shared.errors import SettingError
-from edgewise_shared.samples import Block
 
 MAX_LINE_BYTES = 1 << 22
 
 _HEAD_LINES = 100
-_LONGEST_SENSOR_LINE = 20_000
+_FRAMED = re.compile(r"([/*$@!&~^]+)[-+\d].*?([/*$@!&~^#;]+)")
+_NMEA = re.compile(r"^[$!]([A-Z]{5}),.*\*[0-9A-F]{2}$", re.MULTILINE)
 
 
-def read_text(pieces: Iterator[bytes], recording: Recording, options: RecordingOptions) -> None:
-    """Fill in `recording` from the file's bytes."""
+def text_table(pieces: Iterator[bytes], recording: Recording, options: RecordingOptions) -> Table:
     start = next(pieces, b"")
     pieces = itertools.chain([start], pieces)
-    if any(frames.unpack(body.partition(b"\n")[0]) for body in start[: 1 << 16].split(frames.MARK)[1:]):
-        return _read_capture(pieces, recording, options)
+    if capture.has_frames(start):
+        return capture.capture_table(pieces, recording, options)
+    if records.JSON_DOCUMENT.match(start):
+        return columnar_table(records.json_document(pieces, recording, options.encoding), recording, options)
 
     chunks = _whole_lines(pieces, options.encoding, recording)
     head = b""
@@ -43,30 +44,34 @@ def read_text(pieces: Iterator[bytes], recording: Recording, options: RecordingO
         raise recording.refusal(f"is not {options.encoding} text. For 'Unicode text', give --encoding utf-16.")
     if (options.header_line or 0) >= len(lines):
         raise SettingError(f"--header-line is {options.header_line}, which is not near the start of {recording.name}.")
-    typical = "".join(sample(lines)[-1:])  # A look at each of a million cells would take long.
+    some = sample(lines)
+    for form, read in ((records.JSON_LINE, records.json_lines), (records.POINT, records.line_protocol)):
+        if sum(form.fullmatch(line) is not None for line in some) > len(some) / 2:
+            return columnar_table(read(itertools.chain([head], chunks), recording), recording, options)
+    if len(set(sentences := _NMEA.findall("\n".join(some)))) > 1 and len(sentences) > len(some) / 2:
+        raise recording.refusal("holds NMEA sentences of several kinds. Convert it to CSV with a decoder for NMEA.")
+    if marks := _frame_marks(some):
+        head, chunks = _unframed(head, *marks), (_unframed(chunk, *marks) for chunk in chunks)
+        lines = head.decode().split("\n")
+    typical = "".join(some[-1:])  # A look at each of a million cells would take long.
     check_width(recording, max(len(split(typical, separator)) for separator in SEPARATORS))
     layout = find_layout(lines, options.header_line)
-    if layout is None or _is_capture(lines, layout):
-        return _read_capture(itertools.chain([head], chunks), recording, options)
+    if layout is None or capture.is_capture(lines, layout):
+        return capture.capture_table(itertools.chain([head], chunks), recording, options)
 
     header = find_header(layout, lines, recording, options)
-    refuse_interleaved(layout, header, recording, options)
     above = sum(len(line.encode()) + 1 for line in layout.preamble)
     table = delimited_table(itertools.chain([head[above:]], chunks), layout, header, recording, options)
     if not header.cells and any(map(str.strip, layout.preamble)):
         recording.notes["header"] = "no line above the data has a name for each column; --names gives them"
     if "\ufffd" in "".join(table.names):
         recording.notes["encoding"] = f"the names are not in {options.encoding}; --encoding cp1252 may spell them right"
-    return read_table(table, recording, options)
+    return table
 
 
 def _whole_lines(pieces: Iterator[bytes], encoding: str, recording: Recording) -> Iterator[bytes]:
     """The text as UTF-8, in chunks that end with a line feed, and not within quotes."""
-    try:
-        "".encode(encoding)  # Refuses codecs that are not for text.
-        decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)("replace"), translate=True)
-    except LookupError:
-        raise SettingError(f"No text encoding is named {encoding!r}. Try utf-8, cp1252 or utf-16.") from None
+    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)("replace"), translate=True)
     rest = b""
     for piece, following in itertools.pairwise(itertools.chain(pieces, [b""])):
         rest += decoder.decode(piece, final=not following).encode(errors="replace")
@@ -84,61 +89,11 @@ def _whole_lines(pieces: Iterator[bytes], encoding: str, recording: Recording) -
             rest = rest[end:]
 
 
-def _is_capture(lines: list[str], layout: Layout) -> bool:
-    """Whether lines that can be cut into columns are still in one of the forms that only sensors print."""
-    columns = [layout.column(index) for index in range(len(layout.kinds))]
-    hexadecimal = sum(map(is_hexadecimal, columns))
-    if hexadecimal and all(HEX.fullmatch(cell) for cells in columns for cell in cells if cell):
-        return hexadecimal > 1  # One alone is likelier a checksum or an address.
-    above = (split(line, layout.separator) for line in layout.preamble if layout.separator != " ")
-    named = any(len(row) == len(columns) and Kind.NUMBER not in map(kind_of, row) for row in above)
-
-    def only_sensors_print(line: Line) -> bool:
-        if line.start or line.form.bracket:
-            return True
-        if line.form.style == "columns":  # With mixed separators, it finds numbers in what seemed text.
-            numbers = sum(field.kind == "number" for field in line.fields)
-            return (
-                not named
-                and not line.form.separator
-                and Kind.WORD in layout.kinds
-                and numbers > layout.kinds.count(Kind.NUMBER)
-            )
-        return not named and (line.form.style != "bare labels" or layout.separator == " ")
-
-    parsed = [_parsed(line) for line in sample(lines, 1000)]
-    return sum(only_sensors_print(line) for line in parsed if line) > len(parsed) / 2
+def _frame_marks(lines: list[str]) -> tuple[bytes, bytes] | None:
+    """What stands before and after nearly every row, as in /*1,2*/ or $1 2;"""
+    marks = Counter(match.groups() for line in lines if (match := _FRAMED.fullmatch(line)))
+    return next(((a.encode(), b.encode()) for (a, b), count in marks.items() if count > 0.8 * len(lines)), None)
 
 
-def _parsed(line: str) -> Line | None:
-    return parse_line(line.encode().decode("latin-1")) if len(line) < _LONGEST_SENSOR_LINE else None
-
-
-def _read_capture(pieces: Iterable[bytes], recording: Recording, options: RecordingOptions) -> None:
-    if not options.use_time:
-        raise SettingError("--ignore-time applies to tables, and this is a serial capture. Leave it out.")
-    decoder = StreamDecoder(options.columns)
-
-    def blocks() -> Iterator[Block]:
-        for piece in itertools.chain(pieces, [b""]):
-            items = decoder.feed(piece) if piece else decoder.finish()
-            if decoder.problem:
-                raise recording.refusal(f"cannot be read as asked. {decoder.problem}")
-            if decoder.rejected:
-                recording.notes["damaged"] = f"skipped {counted(decoder.rejected, 'line')} that held no sample"
-            for block in (item for item in items if isinstance(item, Block)):
-                if recording.channels and block.channels != recording.channels:
-                    raise recording.refusal(
-                        f"has other channels from sample {recording.samples:,} on ({', '.join(block.channels)}). "
-                        "Choose those that last with --pick, or split the file."
-                    )
-                yield block
-
-    source = blocks()
-    if (first := next(source, None)) is None:
-        raise recording.refusal(
-            "holds no rows of numbers. It should have one sample a line, or be NPY, Parquet or EDF."
-        )
-    recording.form = f"serial capture, {decoder.form}"
-    recording.channels, recording.set_aside = first.channels, decoder.set_aside
-    recording.source = itertools.chain([first], source)
+def _unframed(chunk: bytes, opening: bytes, closing: bytes) -> bytes:
+    return (b"\n" + chunk).replace(b"\n" + opening, b"\n").replace(closing + b"\n", b"\n")[1:]

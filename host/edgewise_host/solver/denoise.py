@@ -53,6 +53,8 @@ def denoise(
     if strength is not None and not 0 <= strength < math.inf:
         raise SettingError(f"strength cannot be {strength}. Give 0 or a positive number, or leave it out.")
     chosen = SolverSettings.given(**settings)
+    if hasattr(data, "columns"):  # Its rows come back as they were given.
+        recording = recording or RecordingOptions(use_time=False)
     read = sample_timeline(data, chosen.window, channels, recording)
     timeline = as_points(read, coordinates)
     solution, gauge = learn(timeline, chosen, _DENSEST)

@@ -51,7 +51,7 @@ def solve(
 
     `data` is an array (samples x channels, or samples x points x coordinates; NaN is missing), a DataFrame, or the
     path of a recording or an archive. `channels` names an array's columns, `recording` says how to read a file, and
-    `device` and `period` choose a part of an archive. `settings` are the fields of `SolverSettings`; none is needed.
+    `device` and `period` choose a part. `settings` are the fields of `SolverSettings`; none is needed.
 
     >>> samples = np.random.default_rng(0).normal(size=(2000, 6)).cumsum(axis=1)
     >>> solve(samples, window=100, degree=2).weights.shape
@@ -92,15 +92,14 @@ def learn(timeline: Timeline, settings: SolverSettings, densest: float = 20) -> 
     with progress("Finding changes"):
         floor = max(noise_floor(problem, steady, threads) for steady in trial.steady())
         changes = find_changes(distances, optimum.weights, floor, timeline.channels, gauge.windows.first_sample)
-    windows, clock = gauge.windows, timeline.clock
-    timed = clock.size and (np.diff(clock[0]) > 0).all()
+    windows = gauge.windows
     solution = Solution(
         channels=timeline.channels,
         pairs=distances.pairs,
         weights=optimum.weights.T,
         window_start=windows.first_sample,
         window_samples=windows.samples,
-        window_time=np.interp(windows.first_sample, *clock) if timed else np.full(len(windows.coupled), np.nan),
+        window_time=timeline.times(windows.first_sample),
         coupled=windows.coupled,
         settings=dataclasses.replace(
             settings, window=window, degree=None, alpha=problem.alpha, beta=problem.beta, gamma=problem.gamma
@@ -112,6 +111,8 @@ def learn(timeline: Timeline, settings: SolverSettings, densest: float = 20) -> 
         changes=changes,
         notes=(*timeline.notes, *notes, *gauge.notes),
         reading=timeline.reading,
+        zone=timeline.recorded.zone,
+        period_s=timeline.period_s,
     )
     return solution, gauge
 

@@ -4,7 +4,7 @@ import math
 import os
 import shlex
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import tzinfo
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -12,7 +12,7 @@ import numpy as np
 from edgewise_host.solver.changes import Change
 from edgewise_host.solver.settings import SolverSettings
 from edgewise_shared.arrays import Flags, Floats, Ints
-from edgewise_shared.text import printable, table
+from edgewise_shared.text import clock_time, printable, table
 
 FORMAT_VERSION = 1
 _EDGES_SHOWN = 15
@@ -33,7 +33,7 @@ class Solution:
     window_start: Ints
     window_samples: Ints
     window_time: Floats
-    """The device's clock at each window's start, in Unix seconds. NaN unless solved from an archive."""
+    """The time of each window's start, in Unix seconds. NaN where the data have no dates."""
     coupled: Flags
     """For each window, whether it is tied to the one before."""
     settings: SolverSettings
@@ -48,6 +48,9 @@ class Solution:
     notes: tuple[str, ...]
     reading: str = ""
     """The account of how a file was read."""
+    zone: tzinfo | None = None
+    """That of a recording, if it names one."""
+    period_s: float | None = None
 
     def adjacency(self, window: int) -> Floats:
         """One window's graph as a symmetric matrix, channels x channels."""
@@ -82,9 +85,15 @@ class Solution:
 
     def as_dict(self) -> dict[str, Any]:
         """Plain lists, strings and numbers. In JSON, an unknown time and an infinite gamma become null."""
-        changes = [change._asdict() | {"edges": [edge._asdict() for edge in change.edges]} for change in self.changes]
+        changes = [
+            change._asdict()
+            | {"time": float(self.window_time[change.window]), "time_text": self._time_text(change)}
+            | {"edges": [edge._asdict() for edge in change.edges]}
+            for change in self.changes
+        ]
         words = {"directed": False, "options": self.options, "changes": changes, "notes": list(self.notes)}
-        return self._facts() | words | {name: array.tolist() for name, array in self._arrays().items()}
+        arrays = {name: array.tolist() for name, array in self._arrays().items()}
+        return self._facts() | words | {"period_s": self.period_s} | arrays
 
     def __str__(self) -> str:
         count = len(self.weights)
@@ -119,8 +128,11 @@ class Solution:
         ]
         return table([("strongest edges", "mean weight", "of windows"), *rows])
 
-    def _told(self, change: Change) -> list[str]:
+    def _time_text(self, change: Change) -> str | None:
         time = self.window_time[change.window]
-        when = "" if math.isnan(time) else f" ({datetime.fromtimestamp(time):%Y-%m-%d %H:%M:%S})"
+        return None if math.isnan(time) else clock_time(time // 1, self.zone)
+
+    def _told(self, change: Change) -> list[str]:
+        when = f" ({text.replace('T', ' ')})" if (text := self._time_text(change)) else ""
         rows = [(f"  {edge.a} -- {edge.b}", f"{edge.before:.3g}", "to", f"{edge.after:.3g}") for edge in change.edges]
         return [f"Change at sample {change.sample:,}{when}: {change.size:.0%} of the weight moved", table(rows[:4])]

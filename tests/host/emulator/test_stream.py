@@ -94,6 +94,9 @@ def test_a_change_of_channels(tmp_path, plant, form):
     data, decoder = sent(plant.blocks(), form=form, faults={"channels": 200}), StreamDecoder()
     blocks = [item for item in decoder.feed(data) + decoder.finish() if isinstance(item, Block)]
     assert {block.channels for block in blocks} == {plant.channels, plant.channels[:-1]}
+    if form == "frames":
+        assert np.isnan(read(tmp_path / "capture", data).values).sum(axis=0).tolist() == [0] * 7 + [200]
+        return
     with pytest.raises(EdgewiseError, match="plit the file"):
         read(tmp_path / "capture", data)
 

@@ -146,7 +146,7 @@ REFUSED = {
     "--decimal": "a;b\n" + "987;12\n1,234;15\n1,102;11\n" * 9,
     "semicolons": CLEAN.replace(".", ","),
     "other columns from line 92": CLEAN + "flow,pump,level\n" + rows(),
-    "changes its layout at line 902": HEADER + rows() * 10 + rows(values=VALUES[:, :2]),
+    "changes its layout at line 902": HEADER + rows() * 10 + rows(values=np.tile(VALUES, 2)),
     "many lines that do not fit.*<0.5": HEADER + "1.5,2.5,<0.5\n1.2,2.7,3.5\n1.1,2.2,3.6\n" * 30,
     "several series in turn.*'where'": "time,where,a,b\n"
     + "".join(f"10:00:{n // 2:02},{'NS'[n % 2]},{a},{b}\n" for n, (a, b, _) in enumerate(VALUES)),

@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
-from edgewise_shared.errors import EdgewiseError
 from support.recordings import read
 
 VALUES = np.random.default_rng(0).normal(size=(200, 2)).round(3)
@@ -135,9 +134,9 @@ def test_a_missing_date_keeps_its_row(tmp_path):
     check(read(tmp_path / "table", table(TIMES).replace(str(TIMES[30]), "")))
 
 
-def test_shuffled_rows_are_refused_unless_time_is_ignored(tmp_path):
-    with pytest.raises(EdgewiseError, match=r"not in order of time.*--ignore-time"):
-        read(tmp_path / "table", table(TIMES[np.random.default_rng(0).permutation(200)]))
+def test_shuffled_rows_are_sorted_unless_time_is_ignored(tmp_path):
+    order = np.random.default_rng(0).permutation(200)
+    check(read(tmp_path / "table", table(TIMES[order], values=VALUES[order])))
     recording = read(tmp_path / "table", use_time=False)
-    assert_array_equal(recording.values, VALUES)
+    assert_array_equal(recording.values, VALUES[order])
     assert recording.cuts == []

@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 
-from edgewise_device.sensors.clocks import find_clocks
 from edgewise_host.output import progress
 from edgewise_host.period import ALWAYS, Period
 from edgewise_host.recordings import RecordingOptions, open_recording
@@ -36,20 +35,22 @@ def open_timeline(
             raise SettingError(f"{data} is an archive, so options for a file's columns do not apply. Leave them out.")
         with open_store(Path(data)) as store:
             yield history_timeline(store.history(device), period, window)
-    elif device is not None or period != ALWAYS:
-        raise SettingError("--device, --since and --until apply only to an archive. Leave them out.")
+    elif device is not None:
+        raise SettingError("--device applies only to an archive. Leave it out, or choose columns with --pick.")
     else:
-        yield sample_timeline(data, window, channels, recording)
+        yield sample_timeline(data, window, channels, recording, period)
 
 
 def sample_timeline(
-    data: Any, window: int | None, channels: Sequence[str] | None, recording: RecordingOptions | None
+    data: Any,
+    window: int | None,
+    channels: Sequence[str] | None,
+    recording: RecordingOptions | None,
+    period: Period = ALWAYS,
 ) -> SampleTimeline:
     """From the path of a recording, a DataFrame or an array."""
-    if isinstance(data, str | os.PathLike):
-        timeline = _read(os.fspath(data), recording)
-    elif hasattr(data, "select_dtypes"):
-        timeline = _from_frame(data)
+    if isinstance(data, str | os.PathLike) or hasattr(data, "columns") or period != ALWAYS:
+        timeline = _read(data, recording, period)
     else:
         timeline = _from_array(data)
         rows, columns = timeline.samples.shape
@@ -78,8 +79,9 @@ def as_points(timeline: SampleTimeline, coordinates: int) -> SampleTimeline:
     return dataclasses.replace(timeline, channels=channels, coordinates=timeline.coordinates * coordinates)
 
 
-def _read(path: str, options: RecordingOptions | None) -> SampleTimeline:
-    with open_recording(path, options) as recording, progress("Reading", recording.share_read and 1.0) as advance:
+def _read(data: Any, options: RecordingOptions | None, period: Period) -> SampleTimeline:
+    recording = open_recording(data, options, period)
+    with recording, progress("Reading", recording.share_read and 1.0) as advance:
 
         def blocks() -> Iterator[tuple[Piece, Floats]]:
             for block in recording.blocks():
@@ -88,7 +90,7 @@ def _read(path: str, options: RecordingOptions | None) -> SampleTimeline:
                 advance(recording.share_read() if recording.share_read else 0)
 
         timeline = SampleTimeline.gather(recording.channels, blocks())
-    timeline.reading = recording.summary()
+    timeline.reading, timeline.recorded, timeline.period_s = recording.summary(), recording.clock, recording.period_s
     return timeline
 
 
@@ -105,21 +107,3 @@ def _from_array(data: Any) -> SampleTimeline:
     names = tuple(f"ch{n + 1}" for n in range(samples.shape[1]))
     coordinates = math.prod(samples.shape[2:])
     return SampleTimeline(names, [Piece(0, len(samples))], coordinates, samples=samples.reshape(len(samples), -1))
-
-
-def _from_frame(frame: Any) -> SampleTimeline:
-    """Dates, in the index or a column, show the outages. Clocks, counters and text are not channels."""
-    numbers = frame.select_dtypes(["number", "bool"], exclude="timedelta")
-    names, samples = list(map(str, numbers.columns)), numbers.to_numpy(float, na_value=np.nan)
-    clocks = find_clocks(names, samples)
-    timeline = _from_array(np.delete(samples, list(clocks), 1))
-    timeline.channels = tuple(name for column, name in enumerate(names) if column not in clocks)
-    timeline.notes += [f"{name} is not a channel" for name in map(str, frame.columns) if name not in timeline.channels]
-    dated = [times for times in (frame.index, *(cells for _, cells in frame.items())) if times.dtype.kind in "mM"]
-    if dated and len(frame) > 1:
-        steps = np.diff(dated[0].to_numpy(f"{dated[0].dtype.kind}8[ns]")) / np.timedelta64(1, "s")
-        usual = np.median(steps[steps > 0]) if (steps > 0).any() else math.inf
-        starts = np.flatnonzero(np.abs(steps) > 2 * usual) + 1
-        outages = [0.0, *(np.abs(steps[starts - 1]) / usual - 1)]
-        timeline.pieces = list(map(Piece, [0, *starts], np.diff([0, *starts, len(frame)]), outages, strict=False))
-    return timeline

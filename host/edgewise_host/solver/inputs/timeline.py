@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from edgewise_host.recordings import Clock
 from edgewise_shared.arrays import Flags, Floats, Ints
 from edgewise_shared.errors import EdgewiseError
 
@@ -76,12 +77,21 @@ class Timeline(ABC):
     """Windows start at multiples of this many samples: for window sums, the device's window."""
     clock: Floats = field(default_factory=lambda: np.zeros((2, 0)))
     """Sample numbers above their Unix times, if known."""
+    recorded: Clock = field(default_factory=Clock)
+    """The same for a recording, whose times may also start again."""
+    period_s: float | None = None
     notes: list[str] = field(default_factory=list)
     reading: str = ""
     """The account of how a file was read."""
 
     @abstractmethod
     def halves(self, windows: Windows) -> Halves: ...
+
+    def times(self, samples: Ints) -> Floats:
+        """Unix times, and NaN where they are not known."""
+        if self.clock.size and (np.diff(self.clock[0]) > 0).all():
+            return np.asarray(np.interp(samples, *self.clock))
+        return np.array([self.recorded.time(sample) for sample in samples.tolist()], float)
 
     def default_window(self, count: int) -> int:
         """About `count` windows, each of at least two units if that still leaves several."""
