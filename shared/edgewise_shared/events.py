@@ -17,6 +17,8 @@ EventType = Literal[
     "sensor_rebooted",
     "channels_changed",
     "model_restarted",
+    "service_interrupted",
+    "storage_fault",
 ]
 
 

@@ -17,9 +17,11 @@ class DamagedRecord(EdgewiseError):
     """Bytes that `pack` did not make."""
 
 
-def pack(value: object, *, numeric: bool = False) -> bytes:
+def pack(value: object, *, numeric: bool = False, compress: bool = True) -> bytes:
     """`numeric` skips the search for repeated text, which is slow and finds nothing in measured numbers."""
     plain = msgspec.msgpack.encode(value, enc_hook=_from_numpy)
+    if not compress:
+        return zlib.compress(plain, zlib.Z_NO_COMPRESSION)
     tables = 4 if len(plain) < 1024 else zlib.DEF_MEM_LEVEL  # Clearing large ones would take longer than the work.
     compressor = zlib.compressobj(memLevel=tables, strategy=zlib.Z_RLE if numeric else zlib.Z_DEFAULT_STRATEGY)
     return compressor.compress(plain) + compressor.flush()

@@ -52,11 +52,29 @@ class RawSamples(msgspec.Struct, frozen=True):
     """Samples x channels. NaN marks a missing value."""
     gap: bool = False
 
+    @property
+    def end_sample(self) -> int:
+        return self.first_sample + len(self.samples)
+
+
+def samples_near_incident(channels: int) -> int:
+    """So many raw samples on either side of an incident's start are kept in preference to others."""
+    return 250_000 // channels
+
 
 class StoreFacts(msgspec.Struct, frozen=True, kw_only=True):
     """What a device's store says of itself."""
 
     format: int = 1
+    commits: Count = 0
+    newest: dict[str, int] = {}
+    """For each stream, the last sequence number given."""
+    expired: dict[str, int] = {}
+    """For each stream, the last sequence number that was deleted to make room."""
+    full_detail_samples: Count | None = None
+    """About how far back snapshots will stay as they were made. Older ones are merged."""
+    problem: str | None = None
+    """Why records cannot be stored now."""
 
 
 class Status(msgspec.Struct, frozen=True, kw_only=True):
@@ -87,6 +105,11 @@ class Status(msgspec.Struct, frozen=True, kw_only=True):
     """The device's clock when this was written."""
     running: bool = False
     """Whether the service was running when this was read from the device."""
+
+    @property
+    def progress(self) -> tuple[int, int]:
+        """Orders the statuses of one device, whose clock cannot."""
+        return self.store.commits, self.samples
 
     @property
     def label(self) -> str:

@@ -14,6 +14,8 @@ from edgewise_shared.arrays import Floats, Ints
 
 LARGEST_VALUE = 1e100
 """Anything larger counts as missing, like NaN and infinity: sums of its square could overflow."""
+_ROUNDING = 1e-13
+"""A difference of two sums that is a smaller share of them than this is rounding."""
 
 
 class PairSums(NamedTuple):
@@ -83,6 +85,18 @@ class WindowSums(msgspec.Struct, frozen=True):
 
     def merge(self, other: WindowSums) -> WindowSums:
         return self.merged([self, other])
+
+    def without(self, part: WindowSums) -> WindowSums:
+        """The sums of the samples that are left when those of `part` are taken out."""
+        count, present = self.count - part.count, self.present - part.present
+        mean = np.where(present > 0, self.mean + part.present * (self.mean - part.mean) / np.maximum(present, 1), 0.0)
+        whole = np.stack(self.about(mean))
+        rest = whole - np.stack(part.about(mean))
+        varies = rest[3].diagonal() > _ROUNDING * whole[3].diagonal()
+        rest[1:3] *= varies[:, None]
+        rest[3] *= np.outer(varies, varies)
+        partial = rest[:3].compress(_partly_missing(present, count), 2)
+        return WindowSums(count, present, mean, rest[3][_upper(len(mean))], partial)
 
     @property
     def squares(self) -> Floats:

@@ -18,6 +18,7 @@ from edgewise_device.cli import main
 from edgewise_host.emulator.scenarios import scenario
 from edgewise_host.link.client import connect
 from edgewise_shared.store.reader import open_store
+from edgewise_shared.store.spool import remove_spool
 from support.programs import EDGEWISE_DEVICE, wait_for
 from support.ptys import Pty
 
@@ -143,6 +144,8 @@ class Service:
 
     def stored(self, what):
         """All that the `History` method of this name gives."""
+        with connect(str(self.state)) as client:
+            client.before_pull(raw=what == "raw")
         with open_store(self.state) as store:
             return list(getattr(store.history(), what)())
 
@@ -165,6 +168,7 @@ class Service:
 
     def close(self):
         self.kill()
+        remove_spool(self.state)
         self.sensor.unplug()
 
 

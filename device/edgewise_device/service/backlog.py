@@ -29,6 +29,8 @@ class Backlog:
     def __init__(self, capacity: int) -> None:
         self.capacity = capacity
         self.size = 0
+        self.samples = 0
+        """Those that wait."""
         self.lost = 0
         """Samples turned away, and those that the sensor's own clock or counter shows to be missing."""
         self._refusing = False
@@ -54,6 +56,7 @@ class Backlog:
                 if self._refusing:
                     self._refusing = False
                     item = dataclasses.replace(item, gap=True)
+                self.samples += len(item.samples)
             elif size > self.capacity and self._items:
                 return
             self._items.append(item)
@@ -74,6 +77,8 @@ class Backlog:
                 parts.append(following.samples)
                 taken += _cost(self._items.popleft())
             self.size -= taken
+            if isinstance(first, Block):
+                self.samples -= len(first.samples) + sum(map(len, parts))
         if parts and isinstance(first, Block):
             return dataclasses.replace(first, samples=np.concatenate([first.samples, *parts]))
         return first
@@ -81,7 +86,7 @@ class Backlog:
     def abandon(self) -> int:
         """Count all the samples that still wait as lost, and say how many they are."""
         with self._lock:
-            waiting = sum(len(item.samples) for item in self._items if isinstance(item, Block))
+            waiting, self.samples = self.samples, 0
             self.lost += waiting
             self._items.clear()
             self.size = 0

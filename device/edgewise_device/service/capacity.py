@@ -13,7 +13,7 @@ import numpy as np
 from edgewise_device.estimator.online import OnlineEstimator, warm_up
 from edgewise_device.estimator.settings import EstimatorSettings
 from edgewise_device.sensors import decoder
-from edgewise_device.service.journal import Journal
+from edgewise_device.service.journal import Journal, Sources
 from edgewise_device.service.pipeline import Pipeline
 from edgewise_device.service.settings import ServiceSettings, Settings
 from edgewise_shared.snapshot import Status
@@ -59,8 +59,7 @@ def measure_capacity(channels: int, estimator: EstimatorSettings, seconds: float
                 text, started = next(lines), time.perf_counter()
                 for item in stream.feed(text):
                     pipeline.take(item)
-                if journal.writer.due:
-                    journal.commit(Status(), pipeline.graph())
+                journal.tend(Sources(Status, pipeline.graph, pipeline.open_window))
                 step = time.perf_counter() - started
                 spent, stall = spent + step, max(stall, step)
     highest = pipeline.samples / spent

@@ -7,10 +7,11 @@ from collections.abc import Callable
 import msgspec
 
 from edgewise_device.estimator.online import OnlineEstimator
-from edgewise_device.service.checkpoint import Checkpoint
+from edgewise_device.service.checkpoint import Bookmark, Checkpoint
+from edgewise_device.service.incidents import IncidentLog
 from edgewise_device.service.journal import Journal
 from edgewise_device.service.settings import Settings
-from edgewise_device.service.windows import OpenWindow, default_window
+from edgewise_device.service.windows import OpenWindow, Reason, SnapshotRation, default_window
 from edgewise_shared.arrays import Floats
 from edgewise_shared.errors import EdgewiseError, SettingError
 from edgewise_shared.events import Event
@@ -41,11 +42,12 @@ class Pipeline:
         self.refused = 0
         """Samples of channels that the estimator would not take, for the reason in `problem`."""
         self.problem: str | None = None
-        self.events = 0
         self.behind = False
         """Set it while samples pile up. Describing the graph then gets a small share of the time, and snapshots in
         between repeat the last one, whose `samples` tells its age."""
         self.window: OpenWindow | None = None
+        self._ration = SnapshotRation(chosen=settings.service.window is not None)
+        self._incidents = IncidentLog(journal)
         self._gap = self.samples > 0
         self._graph: Graph | None = None
         self._graph_affordable = 0.0
@@ -57,24 +59,43 @@ class Pipeline:
 
     def resume(self) -> None:
         """Go on with the checkpoint's model, if it can be read and was made under the present settings."""
+        if (saved := self._saved_model()) is None:
+            self._incidents.begin_model(self.samples)
+            return
+        what = f"Resuming the model after {saved.samples:,} samples"
+        if replayed := self.checkpoint.replay(saved, self.samples):
+            what += f", and {replayed:,} more from the store"
+        saved.gap()
+        numbers = self.checkpoint.bookmark.incidents if self.checkpoint.bookmark else {}
+        offset = self.samples - saved.samples
+        news = self._incidents.resume(numbers, [], offset, self.samples)
+        self._incidents.record(news, offset, len(saved.channels))
+        self._adopt(saved, what)
+
+    def save_model(self, *, whole: bool = False) -> None:
+        """Commit first, so that a resumed model knows no samples that the totals lack."""
+        if model := self.estimator:
+            bookmark = Bookmark(model.channels, model.samples, self.samples, dict(self._incidents.numbers))
+            self.checkpoint.save(model, bookmark, whole=whole)
+
+    def _saved_model(self) -> OnlineEstimator | None:
         try:
             saved = self.checkpoint.load()
         except EdgewiseError as error:
             self._record(Event(0, "model_restarted", detail=str(error)), log_it=True)
-            return
+            return None
         if saved is None:
-            return
+            return None
         before, now = map(msgspec.structs.asdict, (saved.settings, self._settings.estimator))
         if changed := [name for name in now if before[name] != now[name] and name != "budget_mb"]:
             self._record(Event(0, "model_restarted", detail=f"settings changed: {', '.join(changed)}"), log_it=True)
-            return
+            return None
         self._settings.estimator.check_budget(saved.memory_bytes, len(saved.channels))
-        saved.gap()
-        self._adopt(saved, f"Resuming the model after {saved.samples:,} samples")
+        return saved
 
     def take(self, item: Block | Event) -> None:
         if isinstance(item, Event):
-            self.close_window()
+            self.close_window("gap")
             self._record(item)
         elif estimator := self._model_for(item.channels):
             self._take_block(estimator, item)
@@ -93,6 +114,7 @@ class Pipeline:
             self._gap = True
         # Let go of the old buffers first: there may be no room for both.
         self.channels, self.estimator, self._graph, self.problem = channels, None, None, None
+        self._incidents.begin_model(self.samples)
         try:
             estimator = OnlineEstimator(channels, self._settings.estimator)
         except EdgewiseError as error:
@@ -119,19 +141,16 @@ class Pipeline:
             estimator.gap()
             # A window that began at a gap swallows further ones, or a noisy line would make a snapshot of every sample.
             if not (self.window and self.window.gap):
-                self.close_window()
-                self._gap = self.samples > 0
-        if self._settings.service.keep_samples:
-            self._journal.writer.add_raw(
-                RawSamples(block.channels, self.samples, block.samples, block.gap or self._gap)
-            )
+                self.close_window("gap")
+                self._gap = self.samples > 0 and self.window is None
+        self._journal.raw.add(RawSamples(block.channels, self.samples, block.samples, block.gap or self._gap))
         rest, length = block.samples, self.window_length
         while len(rest):
-            room = length - self.samples % length
+            room = length - self.samples % length if self._ration.allows("length") else len(rest)
             self._learn(estimator, rest[:room])
             rest = rest[room:]
             if self.samples % length == 0:
-                self.close_window()
+                self.close_window("length")
 
     def _learn(self, estimator: OnlineEstimator, samples: Floats) -> None:
         if self.window is None:
@@ -147,7 +166,6 @@ class Pipeline:
             log.warning("%s", event)
         stamped = msgspec.structs.replace(event, sample=self.samples - samples_ago, time=event.time or time.time())
         self._journal.writer.add_events([stamped])
-        self.events += 1
 
     def graph(self) -> Graph | None:
         """The same object until more samples come, or for a little longer while `behind`."""
@@ -160,12 +178,19 @@ class Pipeline:
             self._graph_affordable = started + (time.monotonic() - started) / _GRAPH_SHARE
         return self._graph
 
-    def close_window(self) -> None:
-        """Make a snapshot of the samples since the last one, if there are any."""
-        if (window := self.window) and (graph := self.graph()):
+    def open_window(self) -> Snapshot | None:
+        """The samples since the last snapshot, if there are any, with the graph as it was last described."""
+        if (window := self.window) and (graph := self._graph or self.graph()):
             sums = window.sums()
             span = Span(self.channels, window.first_sample, sums.count, time.time(), window.gap, *self._faults())
-            self._journal.writer.add_snapshot(Snapshot(span, sums, graph))
+            return Snapshot(span, sums, graph)
+        return None
+
+    def close_window(self, reason: Reason | None = None) -> None:
+        """Make a snapshot. Given a `reason`, only if the card can bear one for that."""
+        wanted = self.window and (reason is None or self._ration.allows(reason))
+        if wanted and self.graph() and (snapshot := self.open_window()):
+            self._ration.spend(self._journal.writer.add_snapshot(snapshot))
             self.window = None
 
 

@@ -13,7 +13,7 @@ from edgewise_device.fleet.reports import Reports
 from edgewise_device.link.server import LinkServer
 from edgewise_device.sensors.reader import SensorReader
 from edgewise_device.service.backlog import Backlog
-from edgewise_device.service.journal import Journal
+from edgewise_device.service.journal import Journal, Sources
 from edgewise_device.service.pace import Pace
 from edgewise_device.service.pipeline import Pipeline
 from edgewise_device.service.settings import Settings
@@ -32,7 +32,6 @@ REST_SECONDS = 0.1
 LONGEST_WINDOW_SECONDS = 60.0
 DRAIN_SECONDS = 30.0
 """After a request to stop, samples that still wait by then count as lost."""
-ALERT_COMMIT_SECONDS = 5.0
 _BEHIND_BYTES = 500_000
 _OVERLOAD = "Samples come faster than the estimator takes them. See 'edgewise-device bench', and set 'average'."
 
@@ -45,7 +44,7 @@ def run_service(settings: Settings) -> None:
     with (
         stop.on_signals(),
         hold_folder(folder),
-        contextlib.closing(Journal(folder, settings.service.disk_mb)) as journal,
+        contextlib.closing(Journal(folder, settings.service.disk_mb, settings.service.keep_samples)) as journal,
         contextlib.closing(Reports(settings, journal.writer.status.device)) as reports,
         contextlib.ExitStack() as running,
     ):
@@ -69,8 +68,13 @@ class _Service:
         )
         self._pipeline = Pipeline(settings, journal, self._faults)
         self._phase = "compiling"
-        self._committed_events = 0
-        self._alerted = self._tended = -ALERT_COMMIT_SECONDS
+        self._sources = Sources(
+            lambda: self._status(stored=True),
+            self._pipeline.graph,
+            self._pipeline.open_window,
+            lambda: self._backlog.samples,
+        )
+        self._tended = -1.0
         self._was_overloaded = False
 
     def _receive(self, item: Block | Event) -> None:
@@ -90,9 +94,10 @@ class _Service:
                 log.warning("%s samples were still waiting, and count as lost.", f"{abandoned:,}")
             self._phase, self._pipeline.behind = "stopped", False
             self._pipeline.close_window()
-            self._commit()
+            self._journal.finish(self._sources)
+            self._reports.events_stored()
             self._reports.send(self._status(), self._pipeline.graph())
-        self._save_model()  # Not after a failure, which may have left it halfway through an update.
+        self._pipeline.save_model(whole=True)  # Not after a failure, which may have left it halfway through an update.
         if self._journal.problem:
             raise EdgewiseError(f"Stopped, but the newest records are not saved. {self._journal.problem}")
         log.info("Stopped after %s samples.", f"{self._pipeline.samples:,}")
@@ -125,25 +130,22 @@ class _Service:
         pipeline.behind = self._backlog.size > _BEHIND_BYTES
         if item := self._backlog.take():
             pipeline.take(item)
-        if pipeline.window and (
-            (paused and not item) or time.monotonic() - pipeline.window.opened > LONGEST_WINDOW_SECONDS
-        ):
-            pipeline.close_window()
-        if pipeline.estimator and pipeline.checkpoint.due(pipeline.estimator):
-            self._commit()
-            self._save_model()
+        if paused and not item:
+            pipeline.close_window("pause")
+        elif pipeline.window and time.monotonic() - pipeline.window.opened > LONGEST_WINDOW_SECONDS:
+            pipeline.close_window("length")
+        if pipeline.estimator and pipeline.checkpoint.due(pipeline.estimator, self._journal.raw.whole_from):
+            self._journal.commit(self._status(stored=True), pipeline.graph())
+            self._reports.events_stored()
+            pipeline.save_model()
         self._tend()
         return self._backlog.size > 0
 
     def _tend(self) -> None:
         now = time.monotonic()
         # The broker gets its events from the store, so they go there without the usual wait.
-        alerts = self._settings.mqtt and self._pipeline.events > self._committed_events
-        if alerts and now - self._alerted >= ALERT_COMMIT_SECONDS:
-            self._alerted = now
-            self._commit()
-        if self._journal.writer.due:
-            self._commit()
+        if self._journal.tend(self._sources, alerts=self._settings.mqtt is not None):
+            self._reports.events_stored()
         if now - self._tended >= 1:
             self._tended = now
             notify("WATCHDOG=1")
@@ -152,17 +154,6 @@ class _Service:
             self._was_overloaded = self._backlog.overloaded
             if self._reports.due(status := self._status()):
                 self._reports.send(status, self._pipeline.graph())
-
-    def _commit(self) -> None:
-        self._journal.commit(self._status(stored=True), self._pipeline.graph())
-        self._committed_events = self._pipeline.events
-        self._reports.events_stored()
-
-    def _save_model(self) -> None:
-        """Commit first, so that a resumed model knows no samples that the totals lack."""
-        self._journal.back_up_totals()
-        if self._pipeline.estimator:
-            self._pipeline.checkpoint.save(self._pipeline.estimator)
 
     def _faults(self) -> tuple[int, int, int]:
         earlier = self._journal.earlier
@@ -179,6 +170,7 @@ class _Service:
         problems = (
             self._reader.problem,
             pipeline.problem,
+            pipeline.checkpoint.problem,
             _OVERLOAD if self._backlog.overloaded else None,
             None if stored else self._journal.problem,
             *self._reports.problems,
@@ -193,7 +185,7 @@ class _Service:
         if self._reader.set_aside:
             details["set_aside"] = "; ".join(f"{name} ({why})" for name, why in self._reader.set_aside.items())
         return msgspec.structs.replace(
-            self._journal.writer.status,
+            self._journal.writer.stamped(self._journal.writer.status),
             channels=pipeline.channels,
             samples=pipeline.samples,
             lost_samples=lost,

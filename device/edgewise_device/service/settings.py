@@ -31,11 +31,11 @@ class ServiceSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, k
     window: int | None = None
     """Samples in a snapshot. By default it grows with the number of channels."""
     disk_mb: int = 1000
-    keep_samples: bool = True
-    """Store the samples themselves beside the snapshots."""
+    keep_samples: bool | None = None
+    """Store all raw samples, or none. By default, as many as an SD card bears."""
     queue_mb: int = 20
     checkpoint_minutes: float | None = None
-    """By default it grows with the size of the checkpoint."""
+    """By default a crash costs at most 10 minutes of learning."""
     prometheus: Path | None = None
     """The textfile to keep current."""
 

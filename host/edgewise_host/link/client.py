@@ -30,6 +30,10 @@ class Client:
         """Status, graph, last events and incidents. Without `whole` evidence, shapes and traces, it is far quicker."""
         return unpack(self._ask(GetLatest(True, whole, events, incidents), PackedLatest).packed, Latest)
 
+    def before_pull(self, *, raw: bool) -> Latest:
+        """Status and graph, once the service has committed what it holds."""
+        return unpack(self._ask(GetLatest(graph=True, pulling="raw" if raw else "pull"), PackedLatest).packed, Latest)
+
     def records(self, query: GetRecords) -> Records:
         return self._ask(query, Records)
 

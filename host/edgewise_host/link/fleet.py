@@ -57,8 +57,8 @@ def pull_all(
             with contextlib.closing(results(device)) as rounds:
                 before = None
                 for result in rounds:
-                    trouble = str(result) if isinstance(result, EdgewiseError) else ""
-                    if trouble != before or (result and not trouble):
+                    trouble = str(result) if isinstance(result, EdgewiseError) else result.status.store.problem or ""
+                    if trouble != before or (result and isinstance(result, PullResult)):
                         outcomes.put(Outcome(device, result))
                     before = trouble
                     if not follow or isinstance(result, SettingError) or stopping.wait(FOLLOW_SECONDS):

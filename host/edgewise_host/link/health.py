@@ -7,6 +7,7 @@ import msgspec
 from edgewise_shared.snapshot import Status
 from edgewise_shared.text import table
 
+_UNITS = {"years": 31_557_600, "days": 86_400, "hours": 3600, "minutes": 60}
 _STARTING = "The estimator is still loading, which takes minutes the first time. Samples wait in the queue."
 
 
@@ -28,7 +29,22 @@ def open_incidents(status: Status) -> tuple[str, ...]:
 
 
 def status_dict(status: Status) -> dict[str, Any]:
-    return msgspec.structs.asdict(status) | {"healthy": not failures(status), "problems": failures(status)}
+    verdict = {"healthy": not failures(status), "problems": failures(status)}
+    return msgspec.structs.asdict(status) | verdict | {"full_detail_s": _full_detail_seconds(status)}
+
+
+def _full_detail_seconds(status: Status) -> int | None:
+    samples = status.store.full_detail_samples
+    return round(samples / status.rate) if samples and status.rate else None
+
+
+def _full_detail(status: Status) -> str:
+    if (seconds := _full_detail_seconds(status)) is None:
+        extent = f"{status.store.full_detail_samples:,} samples"
+    else:
+        unit, length = next((pair for pair in _UNITS.items() if seconds >= 2 * pair[1]), ("seconds", 1))
+        extent = f"{seconds / length:,.0f} {unit}"
+    return f"lasts about {extent}; older snapshots are merged"
 
 
 def status_text(status: Status) -> str:
@@ -43,6 +59,7 @@ def status_text(status: Status) -> str:
         ("rejected lines", f"{status.rejected_lines:,}"),
         ("reconnects", f"{status.reconnects:,}"),
         ("snapshots", f"{status.snapshots:,}"),
+        *([("full detail", _full_detail(status))] if status.store.full_detail_samples else []),
         *((name.replace("_", " "), str(value)) for name, value in status.details.items()),
     ]
     return table(rows)

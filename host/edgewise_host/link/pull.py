@@ -8,12 +8,15 @@ from pathlib import Path
 
 from edgewise_host.link.client import Client, connect
 from edgewise_shared.errors import EdgewiseError
-from edgewise_shared.link.messages import MAX_BATCH_BYTES, GetRecords, fingerprint
+from edgewise_shared.events import Event
+from edgewise_shared.link.messages import MAX_BATCH_BYTES, GetRecords, Records, fingerprint
+from edgewise_shared.packing import unpack
 from edgewise_shared.ports import DEFAULT_BAUD
 from edgewise_shared.snapshot import Status
 from edgewise_shared.store.archive import Archive, check_archive
-from edgewise_shared.store.database import PARTS, RECORDS_PER_START, Stream
+from edgewise_shared.store.database import PARTS, Stream, counted, records_between
 from edgewise_shared.store.reader import History
+from edgewise_shared.store.thinning import span_of
 from edgewise_shared.text import printable
 
 Progress = Callable[[int, int], None]
@@ -22,7 +25,7 @@ Progress = Callable[[int, int], None]
 BATCH_SECONDS = 2.0
 """Long enough that the turn-round between batches costs little, short enough that a broken pull loses little."""
 _FIRST_BATCH_BYTES = 16 << 10
-_NOUNS: dict[Stream, str] = {"incidents": "incident", "snapshots": "snapshot", "events": "event", "raw": "raw block"}
+_FAULTS_SHOWN = 3
 
 
 @dataclass
@@ -34,22 +37,29 @@ class PullResult:
     expired: Counter[Stream] = field(default_factory=Counter)
     """Gone from the device before any pull fetched them."""
     damaged: Counter[Stream] = field(default_factory=Counter)
+    lost: Counter[Stream] = field(default_factory=Counter)
+    """Gone from the device through damage or a full disk."""
+    faults: list[str] = field(default_factory=list)
+    """What the new `storage_fault` events say."""
 
     def __bool__(self) -> bool:
-        return bool(self.added + self.expired + self.damaged)
+        return bool(self.added + self.expired + self.damaged + self.lost)
 
     def __str__(self) -> str:
         text = f"{self.status.label}: "
-        text += f"pulled {_listed(self.added)}." if +self.added else "nothing new."
+        problem = self.status.store.problem
+        text += f"pulled {counted(self.added)}." if +self.added else "pulled nothing." if problem else "nothing new."
+        if problem:
+            text += f" The device cannot store its newest records. {problem}"
         if +self.expired:
-            text += f" {_listed(self.expired)} expired on the device first. Pull more often, or raise its disk budget."
+            text += f" {counted(self.expired)} expired on the device first. Pull more often, or raise its disk budget."
         if +self.damaged:
-            text += f" Left out as damaged on the device: {_listed(self.damaged)}. Check its card."
+            text += f" Left out as damaged on the device: {counted(self.damaged)}. Check its card."
+        if +self.lost:
+            text += f" Lost on the device, to damage or a full disk: {counted(self.lost)}."
+        for fault in self.faults[-_FAULTS_SHOWN:]:
+            text += f" The device reports: {fault.removesuffix('.')}."
         return printable(text)
-
-
-def _listed(counts: Counter[Stream]) -> str:
-    return ", ".join(f"{n:,} {noun}{'s' * (n != 1)}" for stream, noun in _NOUNS.items() if (n := counts[stream]))
 
 
 def pull(
@@ -62,7 +72,7 @@ def pull(
 
 
 def pull_from(client: Client, path: Path, *, raw: bool = False, progress: Progress | None = None) -> PullResult:
-    latest = client.latest(events=0, incidents=0)
+    latest = client.before_pull(raw=raw)
     with Archive(path) as archive:
         history = archive.enrol(latest.status, latest.graph)
         transfer = _Transfer(client, archive, history, PullResult(latest.status), progress)
@@ -92,37 +102,46 @@ class _Transfer:
         """Up to the record that was the newest at first, so that it ends even if the device outruns the line."""
         last = self.history.last_record(stream)
         after, checksum = (last.sequence, fingerprint(last)) if last else (0, None)
+        last_time = span_of(last).time if last and stream == "snapshots" else 0.0
         goal = None
         while goal is None or after < goal:
             began = time.monotonic()
             batch = self.client.records(
-                GetRecords(self.result.status.device, stream, after, checksum, self.batch_bytes)
+                GetRecords(self.result.status.device, stream, after, checksum, self.batch_bytes, last_time)
             )
             if not batch.records:
                 return
             goal, checksum = goal or batch.newest, None
-            for record in batch.records:
-                if (
-                    record.sequence <= after
-                    or record.sequence > batch.newest
-                    or len(record.parts) != len(PARTS[stream])
-                ):
-                    raise EdgewiseError("The device sent records out of order. Check its card.")
-                if stream != "incidents":  # Their numbers skip the copies that were replaced.
-                    self.result.expired[stream] += _distance(after, record.sequence) - 1
-                after = record.sequence
-            sound = [record for record in batch.records if record.is_sound]
-            self.result.damaged[stream] += len(batch.records) - len(sound)
-            self.result.added[stream] += self.archive.add(self.history, stream, sound)
+            self._take(stream, batch, after)
+            after = batch.records[-1].sequence
             self.fetched += len(batch.records)
             if self.progress:
-                self.progress(self.fetched, self.fetched + (_distance(after, goal) if after < goal else 0))
+                self.progress(self.fetched, self.fetched + (records_between(after, goal) if after < goal else 0))
             if after < goal:
                 growth = min(8.0, BATCH_SECONDS / max(time.monotonic() - began, 1e-3))
                 self.batch_bytes = min(MAX_BATCH_BYTES, 1 + int(self.batch_bytes * growth))
 
+    def _take(self, stream: Stream, batch: Records, after: int) -> None:
+        result, sound = self.result, []
+        for record in batch.records:
+            if not after < record.sequence <= batch.newest or len(record.parts) != len(PARTS[stream]):
+                raise EdgewiseError("The device sent records out of order. Check its card.")
+            skipped = 0 if stream == "incidents" else records_between(after, record.sequence) - 1
+            if not record.is_sound:
+                result.damaged[stream] += 1
+            else:
+                sound.append(record)
+                if skipped and stream == "snapshots":
+                    skipped = max(0, skipped + 1 - span_of(record).snapshots)
+                if stream == "events" and (event := unpack(record.parts[0], Event)).type == "storage_fault":
+                    result.faults.append(event.detail)
+            if skipped:
+                expired = skipped if batch.expired is None else _expired(after, batch.expired, skipped)
+                result.expired[stream] += expired
+                result.lost[stream] += skipped - expired
+            after = record.sequence
+        result.added[stream] += self.archive.add(self.history, stream, sound)
 
-def _distance(earlier: int, later: int) -> int:
-    """In records. The count runs on over restarts, and begins again in a store that replaces a damaged one."""
-    before, count = earlier % RECORDS_PER_START, later % RECORDS_PER_START
-    return count - before if count > before else count
+
+def _expired(after: int, last_expired: int, skipped: int) -> int:
+    return min(skipped, records_between(after, last_expired)) if last_expired > after else 0

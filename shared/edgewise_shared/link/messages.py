@@ -1,7 +1,7 @@
 """What a host may ask a device, and the replies. No query changes what the device has recorded."""
 
 import zlib
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
 
@@ -24,6 +24,8 @@ class GetLatest(msgspec.Struct, frozen=True, array_like=True, tag="latest"):
     """Otherwise the evidence, the links' shapes and the incidents' traces are left out. They are most of the bytes."""
     events: Annotated[int, msgspec.Meta(ge=0, le=MAX_EVENTS)] = 0
     incidents: Annotated[int, msgspec.Meta(ge=0, le=MAX_INCIDENTS)] = 0
+    pulling: Literal["pull", "raw"] | None = None
+    """Records will be asked for next, so the service should commit them. With "raw", also its recent samples."""
 
 
 class Latest(msgspec.Struct, frozen=True):
@@ -44,11 +46,15 @@ class GetRecords(msgspec.Struct, frozen=True, array_like=True, tag="records"):
     """The `fingerprint` of that record, by which a device that was put back to a backup is found out."""
     batch_bytes: Annotated[int, msgspec.Meta(ge=1, le=MAX_BATCH_BYTES)]
     """The reply ends with the record that reaches this size."""
+    time: float | None = None
+    """That of the host's last snapshot. It stands in for `checksum` once the device has merged others into it."""
 
 
 class Records(msgspec.Struct, frozen=True, array_like=True, tag="records"):
     records: list[Record]
     newest: _Sequence
+    expired: _Sequence | None = None
+    """The last sequence number that was deleted to make room. Later ones that are missing were lost."""
 
 
 class PackedLatest(msgspec.Struct, frozen=True, array_like=True, tag="latest"):

@@ -3,7 +3,7 @@
 import contextlib
 import os
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path, PurePath
 from typing import Any, Literal, NamedTuple, Self
 from urllib.parse import quote
@@ -26,6 +26,21 @@ PARTS: dict[Stream, tuple[str, ...]] = {
 
 RECORDS_PER_START = 10**10
 """A sequence number is the service's start count times this, plus the count of records in the stream."""
+DEVICE_KEY = 1
+"""That of the one device in a store."""
+_NOUNS: dict[Stream, str] = {"incidents": "incident", "snapshots": "snapshot", "events": "event", "raw": "raw block"}
+
+Parts = tuple[bytes, ...]
+
+
+def records_between(earlier: int, later: int) -> int:
+    """From one sequence number to another. The count runs on over restarts, unless every copy of it was lost."""
+    before, count = earlier % RECORDS_PER_START, later % RECORDS_PER_START
+    return count - before if count > before else count
+
+
+def counted(counts: Mapping[Stream, int]) -> str:
+    return ", ".join(f"{n:,} {noun}{'s' * (n != 1)}" for stream, noun in _NOUNS.items() if (n := counts.get(stream)))
 
 
 def _stream_table(stream: Stream, more: str = "") -> str:
@@ -55,7 +70,7 @@ class Record(NamedTuple):
     """A row of a stream. It travels from store to archive unchanged."""
 
     sequence: int
-    parts: tuple[bytes, ...]
+    parts: Parts
 
     @property
     def size(self) -> int:

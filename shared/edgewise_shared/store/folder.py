@@ -2,8 +2,10 @@
 
 import contextlib
 import itertools
+import os
 import secrets
 import sqlite3
+import stat
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -16,10 +18,8 @@ from edgewise_shared.store.database import StoreError, sqlite_uri
 STORE = "store.db"
 IDENTITY = "identity.json"
 LOCK = "lock"
-COMMIT_WANTED = "commit-wanted"
-"""A reader makes this empty file, and the service removes it once it has committed all that it holds."""
 CHECK_WANTED = "check-wanted"
-"""A reader that met damage makes this empty file, and the service checks the whole store at its next start."""
+"""A reader that met damage makes this empty file, and the service then checks the whole store."""
 
 _BOARD_SERIAL = Path("/sys/firmware/devicetree/base/serial-number")
 
@@ -27,19 +27,58 @@ _BOARD_SERIAL = Path("/sys/firmware/devicetree/base/serial-number")
 @contextlib.contextmanager
 def hold_folder(folder: Path) -> Iterator[None]:
     """Make the folder and keep other services out of it. The lock is SQLite's: portable, and gone with the process."""
-    with contextlib.ExitStack() as stack:
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-            lock = sqlite3.connect(folder / LOCK, timeout=1, isolation_level=None)
-            stack.callback(lock.close)
-            lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
-        except (OSError, sqlite3.Error) as error:
-            if _is_busy(error):
-                raise EdgewiseError(
-                    f"A service is already running on {folder}. Stop it, or use another --state."
-                ) from error
-            raise EdgewiseError(f"Cannot use {folder} as the state folder: {error}. Choose another --state.") from error
+    try:
+        folder.mkdir(0o700, parents=True, exist_ok=True)
+        if not os.access(folder, os.W_OK):
+            raise EdgewiseError(f"The state folder {folder} is read-only. Make it writable, or use another --state.")
+        if _is_the_services_alone(folder):
+            make_private(folder)
+        lock = _take_lock(folder / LOCK)
+    except (OSError, sqlite3.Error) as error:
+        if _is_busy(error):
+            raise EdgewiseError(
+                f"A service is already running on {folder}. Stop it, or use another --state."
+            ) from error
+        cause = getattr(error, "strerror", error)
+        raise EdgewiseError(f"Cannot use {folder} as the state folder: {cause}. Choose another --state.") from error
+    with contextlib.closing(lock):
         yield
+
+
+def _take_lock(path: Path) -> sqlite3.Connection:
+    """Only the lock on the file matters, so whatever was written into it goes."""
+    with contextlib.suppress(FileNotFoundError):
+        if path.stat().st_size:
+            os.truncate(path, 0)
+    lock = sqlite3.connect(path, timeout=1, isolation_level=None)
+    try:
+        lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
+    except BaseException:
+        lock.close()
+        raise
+    return lock
+
+
+def _is_the_services_alone(folder: Path) -> bool:
+    """Not a folder such as /tmp, whose permissions are for others to choose."""
+    shared = folder.stat().st_mode & stat.S_ISVTX
+    return not shared and ((folder / IDENTITY).exists() or not any(folder.iterdir()))
+
+
+def make_private(path: Path) -> None:
+    """Shut out all but the owner and the group. Some file systems have no permissions."""
+    with contextlib.suppress(OSError):
+        if (mode := stat.S_IMODE(path.stat().st_mode)) & stat.S_IRWXO:
+            path.chmod(mode & ~stat.S_IRWXO)
+
+
+def is_damaged_json(path: Path) -> bool:
+    try:
+        return not isinstance(msgspec.json.decode(path.read_bytes()), dict)
+    except OSError:
+        return False
+    except ValueError, msgspec.DecodeError:
+        return True
 
 
 def is_held(folder: Path) -> bool:

@@ -123,17 +123,32 @@ class History:
         records = self.records("incidents", sequence)
         return ((record.sequence, self._unpack(record.parts[0], Incident)) for record in records if record.is_sound)
 
-    def raw(self) -> Iterator[RawSamples]:
-        """The raw samples. An archive has them only from `pull --raw`."""
-        expected = None
-        for _, block in self._rows("raw", ("block",)):
+    def raw(self, since: int = 0) -> Iterator[RawSamples]:
+        """The raw samples, from the block that holds the sample `since`. An archive has them only from `pull --raw`."""
+        expected, after = None, 0
+        for record in self.records_backwards("raw") if since else ():
+            if unpack_raw(record.parts[0]).end_sample <= since:
+                after = record.sequence
+                break
+        for _, block in self._rows("raw", ("block",), after):
             raw = unpack_raw(block)
             yield raw if expected in (None, raw.first_sample) else msgspec.structs.replace(raw, gap=True)
-            expected = raw.first_sample + len(raw.samples)
+            expected = raw.end_sample
 
     def records(self, stream: Stream, after: int = 0) -> Iterator[Record]:
         """Still packed, as the link carries them."""
         return (Record(row[0], row[1:]) for row in self._rows(stream, PARTS[stream], after))
+
+    def records_backwards(self, stream: Stream) -> Iterator[Record]:
+        query = f"SELECT max(sequence) FROM {stream} WHERE device = ? AND sequence < ?"
+        sequence = self.newest(stream)
+        while sequence:
+            yield next(self.records(stream, sequence - 1))
+            sequence = self._store.value(query, self.key, sequence)
+
+    def oldest(self, stream: Stream) -> int:
+        """The lowest sequence number, or 0."""
+        return self._aggregate("min(sequence)", stream)
 
     def newest(self, stream: Stream) -> int:
         """The highest sequence number, or 0."""

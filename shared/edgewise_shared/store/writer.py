@@ -3,217 +3,218 @@
 import contextlib
 import platform
 import time
-from collections import deque
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Self
 
-import msgspec
-import numpy as np
+from msgspec.structs import replace
 
-from edgewise_shared.events import Event
 from edgewise_shared.graph import Graph
-from edgewise_shared.incidents import Incident
-from edgewise_shared.packing import DamagedRecord, pack, unpack
-from edgewise_shared.snapshot import RawSamples, Snapshot, Status, StoreFacts
-from edgewise_shared.store.budget import DEFAULT_BUDGET_BYTES, DiskBudget
+from edgewise_shared.packing import DamagedRecord, pack
+from edgewise_shared.snapshot import Status
+from edgewise_shared.store.budget import BATCH_BYTES, DEFAULT_BUDGET_BYTES, DiskBudget
 from edgewise_shared.store.database import (
+    DEVICE_KEY,
     FORMAT_VERSION,
     PARTS,
     RECORDS_PER_START,
     DamagedStore,
-    Database,
     Record,
     StoreError,
     Stream,
 )
-from edgewise_shared.store.folder import CHECK_WANTED, COMMIT_WANTED, STORE, read_identity, write_identity
-from edgewise_shared.store.records import pack_past_graph, pack_raw, without_traces
+from edgewise_shared.store.folder import CHECK_WANTED, STORE, make_private, read_identity, write_identity
+from edgewise_shared.store.held import HeldRecords
+from edgewise_shared.store.reader import History, Store
+from edgewise_shared.store.records import without_traces
 
-COMMIT_SECONDS = 30.0
-WANTED_COMMIT_SECONDS = 0.25
-"""The least time between two commits that readers ask for."""
-RETRY_SECONDS = 5.0
-MAX_HELD_BYTES = 8 << 20
-"""For each stream, while commits fail. Past it the oldest records go."""
-RAW_RECORD_BYTES = 128 << 10
 MAX_CHECKED_BYTES = 64 << 20
 """A larger store would take too long to check at every start. Its damage shows when it is met."""
-_KEY = 1
 
 
-class StoreWriter:
+class StoreWriter(HeldRecords):
     """Writes the store of a folder that the caller holds with `hold_folder`. One thread at a time may use it.
 
-    Each writer counts a new start, durably and outside the store, before it numbers any record. So no sequence number
+    Each opening counts a new start, durably and outside the store, before it numbers any record. So no sequence number
     comes twice, even if a power cut undoes commits or the store is set aside.
+
+    Given the `status` to go on from, it leaves the opening to the first commit, and holds records until one succeeds.
     """
 
-    def __init__(self, folder: Path, *, budget_bytes: int = DEFAULT_BUDGET_BYTES, name: str = "") -> None:
+    def __init__(
+        self, folder: Path, *, budget_bytes: int = DEFAULT_BUDGET_BYTES, name: str = "", status: Status | None = None
+    ) -> None:
+        super().__init__()
         self._folder = folder
+        self._budget_bytes = budget_bytes
+        self._identity = read_identity(folder)
         self._name = name or platform.node()
-        self._held: dict[Stream, deque[Record]] = {stream: deque() for stream in PARTS}
-        self._held_bytes = dict.fromkeys(PARTS, 0)
-        self._raw: list[RawSamples] = []
-        self._raw_bytes = 0
-        self._graph: Graph | None = None
-        self._packed: tuple[Graph, bytes] | None = None
-        self._attempted = time.monotonic()
-        self._failed = False
+        self._budget: DiskBudget | None = None
+        self._stored_graph: Graph | None = None
         self.status = Status()
         """As last committed, also by an earlier run: the totals to go on from."""
-        self._database = Database(folder / STORE, create=True, patience=1.0)
-        try:
-            self._check()
-            self._budget = DiskBudget(self._database, budget_bytes)
-            self._start()
-        except BaseException:
-            self._database.close()
-            raise
-
-    def _check(self) -> None:
-        database, wanted = self._database, self._folder / CHECK_WANTED
-        worth_checking = wanted.exists() or database.path.stat().st_size <= MAX_CHECKED_BYTES
-        if worth_checking and database.value("PRAGMA quick_check(1)") != "ok":
-            raise DamagedStore(f"{database.path} is damaged.")
-        wanted.unlink(missing_ok=True)
-        if (packed := database.value("SELECT status FROM devices")) is not None:
+        self._go_on_from(status or self.status)
+        if status is None:
             try:
-                self.status = unpack(packed, Status)
-            except DamagedRecord as error:
-                raise DamagedStore(f"{database.path} is damaged.") from error
+                self._open()
+                self.commit(replace(self.status, rate=0.0, sensor_connected=False, problems=()))
+            except BaseException:
+                self.close()
+                raise
 
-    def _start(self) -> None:
-        database = self._database
-        database.run("PRAGMA journal_mode = WAL")
-        database.run("PRAGMA synchronous = FULL")
-        database.run("PRAGMA secure_delete = OFF")  # Some builds would write every expired page again, as zeros.
-        database.upgrade()
-        self.open_incidents = {incident.sample: incident for incident in self.status.open_incidents}
-        last = {
-            stream: database.value(f"SELECT max(sequence) FROM {stream} WHERE device = ?", _KEY) or 0
-            for stream in PARTS
-        }
-        identity = read_identity(self._folder)
-        starts = max(identity.starts, max(last.values()) // RECORDS_PER_START) + 1
-        write_identity(self._folder, msgspec.structs.replace(identity, starts=starts))
-        self._device = identity.device
-        self._last = {stream: starts * RECORDS_PER_START + last[stream] % RECORDS_PER_START for stream in PARTS}
-        self.commit(msgspec.structs.replace(self.status, rate=0.0, sensor_connected=False, problems=()))
-        self._budget.shrink_file()
+    def _go_on_from(self, status: Status) -> None:
+        self.status = status
+        self.open_incidents = {incident.sample: incident for incident in status.open_incidents}
+        self.status = self.stamped(status)
 
-    def add_snapshot(self, snapshot: Snapshot) -> None:
-        if self._packed is None or self._packed[0] is not snapshot.graph:  # A busy service repeats its graph.
-            self._packed = snapshot.graph, pack_past_graph(snapshot.graph)
-        self._hold("snapshots", (pack(snapshot.span), pack(snapshot.sums, numeric=True), self._packed[1]))
-        self._graph = snapshot.graph
+    def _open(self) -> DiskBudget:
+        store = Store(self._folder / STORE, create=True, patience=1.0)
+        try:
+            make_private(store.path)
+            self._check(store)
+            self._budget = self._start(store)
+        except BaseException:
+            store.close()
+            raise
+        return self._budget
 
-    def add_events(self, events: Iterable[Event]) -> None:
-        for event in events:
-            self._hold("events", (pack(event),))
+    def _check(self, store: Store) -> None:
+        wanted = self._folder / CHECK_WANTED
+        check = "integrity_check" if wanted.exists() else "quick_check"
+        worth_checking = wanted.exists() or store.path.stat().st_size <= MAX_CHECKED_BYTES
+        if worth_checking and store.value(f"PRAGMA {check}(1)") != "ok":
+            raise DamagedStore(f"{store.path} is damaged.")
+        wanted.unlink(missing_ok=True)
 
-    def add_incidents(self, incidents: Iterable[Incident]) -> None:
-        """Each replaces any earlier copy with the same `sample`."""
-        for incident in incidents:
-            self._hold("incidents", (pack(incident),))
-            self.open_incidents[incident.sample] = without_traces(incident)
-            if incident.end is not None:
-                del self.open_incidents[incident.sample]
+    def _start(self, store: Store) -> DiskBudget:
+        try:
+            histories = store.histories()
+        except DamagedRecord as error:
+            raise DamagedStore(f"{store.path} is damaged.") from error
+        store.run("PRAGMA journal_mode = WAL")
+        store.run("PRAGMA synchronous = FULL")
+        store.run("PRAGMA secure_delete = OFF")  # Some builds would write every expired page again, as zeros.
+        store.upgrade()
+        for history in histories:
+            self._take_up(history)
+        newest = self.status.store.newest
+        starts = max(self._identity.starts, max(newest.values(), default=0) // RECORDS_PER_START) + 1
+        write_identity(self._folder, identity := replace(self._identity, starts=starts))
+        self._identity, self._stored_graph = identity, None
+        budget = DiskBudget(store, self._budget_bytes)
+        if histories:
+            self._make_room(budget, 0)
+            budget.shrink_file()
+        return budget
 
-    def add_raw(self, raw: RawSamples) -> None:
-        """Blocks of any size are welcome, and must not be changed afterwards."""
-        if not raw.samples.size:
-            return
-        if self._raw:
-            last = self._raw[-1]
-            if raw.gap or raw.channels != last.channels or raw.first_sample != last.first_sample + len(last.samples):
-                self._seal_raw()
-        self._raw.append(raw)
-        self._raw_bytes += raw.samples.nbytes
-        if self._raw_bytes >= RAW_RECORD_BYTES:
-            self._seal_raw()
-
-    def take_over(self, old: StoreWriter) -> None:
-        """Take the records that the writer of a damaged store still holds."""
-        old._seal_raw()
-        self.open_incidents = old.open_incidents
-        for stream, records in old._held.items():
-            for record in records:
-                self._hold(stream, record.parts)
-
-    def _seal_raw(self) -> None:
-        if not self._raw:
-            return
-        first, samples = self._raw[0], np.concatenate([raw.samples for raw in self._raw])
-        self._raw, self._raw_bytes = [], 0
-        start, gap = first.first_sample, first.gap
-        for piece in np.array_split(samples, max(1, samples.nbytes // RAW_RECORD_BYTES)):
-            self._hold("raw", (pack_raw(RawSamples(first.channels, start, piece, gap)),))
-            start, gap = start + len(piece), False
-
-    def _hold(self, stream: Stream, parts: tuple[bytes, ...]) -> None:
-        self._last[stream] += 1
-        record = Record(self._last[stream], parts)
-        self._held[stream].append(record)
-        self._held_bytes[stream] += record.size
-        while self._failed and self._held_bytes[stream] > MAX_HELD_BYTES and len(self._held[stream]) > 1:
-            self._held_bytes[stream] -= self._held[stream].popleft().size
+    def _take_up(self, history: History) -> None:
+        """Go on from what the store holds, where that is further than what is known already."""
+        if history.status.progress > self.status.progress:
+            self._go_on_from(history.status)
+        facts = self.status.store
+        newest = {stream: max(history.newest(stream), facts.newest.get(stream, 0)) for stream in PARTS}
+        expired = facts.expired
+        if history.status.store.format == 1:  # It kept no note of what had expired.
+            expired = {stream: max(0, history.oldest(stream) - 1) for stream in PARTS}
+        self.status = replace(self.status, store=replace(facts, newest=newest, expired=expired))
+        for sample, incident in self.open_incidents.items():
+            if (whole := history.incident(sample)) and without_traces(whole) == incident:
+                self.open_incidents[sample] = whole
 
     @property
     def due(self) -> bool:
-        """Whether to commit now: it is time, much has gathered, or a reader is waiting. Ask five times a second."""
-        waited = time.monotonic() - self._attempted
-        if self._failed:
-            return waited >= RETRY_SECONDS
-        if waited >= COMMIT_SECONDS or sum(self._held_bytes.values()) >= self._budget.batch_bytes:
-            return True
-        return waited >= WANTED_COMMIT_SECONDS and (self._folder / COMMIT_WANTED).exists()
+        """Whether so much has gathered that it should be committed now."""
+        return self.held_bytes.total() >= (self._budget.batch_bytes if self._budget else BATCH_BYTES)
+
+    def stamped(self, status: Status) -> Status:
+        """With all that the store fills in."""
+        facts = self.status.store
+        numbered = facts.newest.get("snapshots", 0) % RECORDS_PER_START
+        return replace(
+            status,
+            device=self._identity.device,
+            name=self._name,
+            snapshots=numbered + self.dropped["snapshots"] + len(self.held["snapshots"]),
+            open_incidents=tuple(map(without_traces, self.open_incidents.values())),
+            store=replace(facts, format=FORMAT_VERSION),
+            time=time.time(),
+        )
 
     def commit(self, status: Status, graph: Graph | None = None) -> None:
-        """Write all that is held, the status and the latest graph, at once. After a `StoreError` all is still held."""
-        self._seal_raw()
-        self._graph = graph or self._graph
-        snapshots = self._last["snapshots"] % RECORDS_PER_START
-        status = msgspec.structs.replace(
-            status,
-            device=self._device,
-            name=self._name,
-            snapshots=snapshots,
-            time=time.time(),
-            open_incidents=tuple(self.open_incidents.values()),
-            store=StoreFacts(format=FORMAT_VERSION),
-        )
-        self._failed = True
+        """Write all that is held, the status and the latest graph. After a `StoreError` the rest is still held."""
+        self.graph = graph or self.graph
         try:
-            self._budget.limit_log()
-            with self._database.transaction():
-                self._write(status)
-        finally:
-            self._attempted = time.monotonic()
-        self.status, self._graph, self._failed = status, None, False
-        for stream in PARTS:
-            self._held[stream].clear()
-            self._held_bytes[stream] = 0
-        with contextlib.suppress(OSError):
-            (self._folder / COMMIT_WANTED).unlink()
+            budget = self._budget or self._open()
+            self._commit_batch(budget, status)
+            while self.held_bytes.total():
+                self._commit_batch(budget, status)
+        except StoreError:
+            self.drop_excess()
+            raise
 
-    def _write(self, status: Status) -> None:
-        self._database.run(
+    def _commit_batch(self, budget: DiskBudget, status: Status) -> None:
+        """A transaction is kept small, as the write-ahead log must hold all of it."""
+        batch = self._numbered(2 * budget.batch_bytes)
+        sizes = {stream: sum(record.size for record in records) for stream, records in batch.items()}
+        self._make_room(budget, sum(sizes.values()))
+        status = self.stamped(status)
+        newest = status.store.newest | {stream: records[-1].sequence for stream, records in batch.items()}
+        budget.limit_log()
+        with budget.store.transaction():
+            self._write_status(budget.store, status, None if self.graph is self._stored_graph else self.graph)
+            for stream, records in batch.items():
+                budget.store.insert(DEVICE_KEY, stream, records)
+                budget.charge(stream, sizes[stream])
+            facts = replace(
+                status.store,
+                commits=status.store.commits + 1,
+                newest=newest,
+                full_detail_samples=budget.full_detail_samples(),
+            )
+            self._write_status(budget.store, status := replace(status, store=facts))
+        self.status, self._stored_graph = status, self.graph
+        for stream, records in batch.items():
+            self.release(stream, len(records))
+            del self.dropped[stream]
+
+    def _numbered(self, room: int) -> dict[Stream, list[Record]]:
+        batch: dict[Stream, list[Record]] = {}
+        for stream, held in self.held.items():
+            count = self.status.store.newest.get(stream, 0) % RECORDS_PER_START + self.dropped[stream]
+            for sequence, parts in enumerate(held, self._identity.starts * RECORDS_PER_START + count + 1):
+                if room <= 0:
+                    return batch
+                batch.setdefault(stream, []).append(record := Record(sequence, parts))
+                room -= record.size
+        return batch
+
+    def _make_room(self, budget: DiskBudget, size: int) -> None:
+        while budget.lacks_room(size):
+            budget.limit_log()
+            with budget.store.transaction():
+                expired = dict(self.status.store.expired)
+                if not budget.free_some(expired):
+                    return
+                if expired != self.status.store.expired:
+                    stored = budget.store.history().status
+                    self._write_status(budget.store, replace(stored, store=replace(stored.store, expired=expired)))
+            self.status = replace(self.status, store=replace(self.status.store, expired=expired))
+
+    def _write_status(self, store: Store, status: Status, graph: Graph | None = None) -> None:
+        store.run(
             "INSERT INTO devices VALUES (?, ?, ?, ?) ON CONFLICT (key) DO UPDATE"
             " SET identity = excluded.identity, status = excluded.status, graph = coalesce(excluded.graph, graph)",
-            *(_KEY, self._device, pack(status), self._graph and pack(self._graph)),
+            *(DEVICE_KEY, self._identity.device, pack(status), graph and pack(graph)),
         )
-        for stream, records in self._held.items():
-            if records:
-                self._database.insert(_KEY, stream, records)
-                self._budget.charge(stream, self._held_bytes[stream])
-        self._budget.expire()
 
     def close(self) -> None:
-        """Commit first: this does not."""
-        with contextlib.suppress(StoreError):  # Without a log, the file can be copied alone, and read by any user.
-            self._database.run("PRAGMA journal_mode = DELETE")
-        self._database.close()
+        """Commit first: this does not. A later commit opens the store again."""
+        if budget := self._budget:
+            self._budget = None
+            with contextlib.suppress(
+                StoreError
+            ):  # Without a log, the file can be copied alone and needs no write access.
+                budget.store.run("PRAGMA journal_mode = DELETE")
+            budget.store.close()
 
     def __enter__(self) -> Self:
         return self

@@ -115,6 +115,7 @@ def test_stopping_on_a_full_disk_is_a_failure_and_harms_nothing(service):
     service.stop(status=1)
     assert "not saved" in service.log
     assert service.status().samples == checkpoint_samples(service) == 400
+    assert service.start().status().lost_samples == 300
 
 
 DAMAGE = {
@@ -131,7 +132,8 @@ def test_a_damaged_store_is_set_aside_and_no_sequence_number_comes_again(service
     path.write_bytes(damaged := DAMAGE[damage](path.read_bytes()))
     run_once(service, 500)
     assert (service.state / "store.damaged-1.db").read_bytes() == damaged
-    assert min(records(service)) > max(before)
+    assert all(before.get(key) == parts or key > max(before) for key, parts in records(service).items())
+    assert len(service.events("storage_fault")) == 1
     assert service.status().samples == service.latest().graph.samples == 1500
 
 

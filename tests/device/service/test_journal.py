@@ -7,7 +7,7 @@ from edgewise_device.service.journal import Journal
 from edgewise_shared.events import Event
 from edgewise_shared.snapshot import Status
 from edgewise_shared.store import writer
-from edgewise_shared.store.database import DamagedStore, StoreError
+from edgewise_shared.store.database import StoreError
 from edgewise_shared.store.folder import STORE
 from edgewise_shared.store.reader import open_store
 
@@ -27,7 +27,8 @@ def raising(error):
 def test_a_damaged_store_is_set_aside_once_and_what_was_held_is_kept(tmp_path, monkeypatch):
     with contextlib.closing(Journal(tmp_path, disk_mb=1)) as journal:
         journal.writer.add_events([Event(7, "sensor_lost")])
-        monkeypatch.setattr(journal.writer, "_write", raising(DamagedStore("damaged")))
+        with contextlib.closing(sqlite3.connect(tmp_path / STORE)) as intruder:
+            intruder.execute("DROP TABLE events")
         with monkeypatch.context() as full_disk:
             full_disk.setattr(writer, "write_identity", raising(StoreError("full")))
             for _ in range(3):
@@ -36,7 +37,7 @@ def test_a_damaged_store_is_set_aside_once_and_what_was_held_is_kept(tmp_path, m
         journal.commit(Status(), None)
         assert journal.problem is None
     assert len(list(tmp_path.glob("*damaged*.db"))) == 1
-    assert stored_events(tmp_path) == [7]
+    assert stored_events(tmp_path) == [7, 0]
 
 
 def test_one_damaged_event_does_not_hold_up_the_later_ones(tmp_path):

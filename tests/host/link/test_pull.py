@@ -6,17 +6,20 @@ import socket
 import sqlite3
 import subprocess
 
+import numpy as np
 import pytest
 
 from edgewise_host.link.pull import pull
 from edgewise_shared.errors import EdgewiseError, SettingError
+from edgewise_shared.snapshot import Snapshot, Span, Status
 from edgewise_shared.store import writer as writing
 from edgewise_shared.store.database import DamagedStore
 from edgewise_shared.store.folder import IDENTITY, STORE, set_store_aside
 from edgewise_shared.store.reader import open_store
 from edgewise_shared.store.writer import StoreWriter
+from edgewise_shared.window_sums import WindowSums
 from support.programs import EDGEWISE, EDGEWISE_DEVICE, edgewise
-from support.stores import contents, record, write_store
+from support.stores import chain_graph, contents, write_store
 
 
 @pytest.fixture
@@ -41,12 +44,20 @@ def test_a_repeated_pull_adds_nothing_and_raw_samples_come_on_request(state, arc
     assert contents(archive) == contents(state)
 
 
+def record_of(writer, n):
+    names, rng = (f"ch{n}", "b", "c"), np.random.default_rng(n)
+    span = Span(names, writer.status.samples + 10 * n, 10, 1.8e9)
+    return Snapshot(span, WindowSums.of(rng.normal(size=(10, 3))), chain_graph((*names, *"defghij"), 10, rng))
+
+
 def test_pull_says_what_expired_and_the_archive_shows_the_gap(state, archive):
     pull(str(state), archive)
     with StoreWriter(state, budget_bytes=1 << 20) as writer:
-        record(writer, 3000, raw=False)
+        for n in range(1500):  # Snapshots of different channels cannot be merged.
+            writer.add_snapshot(snapshot := record_of(writer, n))
+        writer.commit(Status(samples=snapshot.span.end_sample))
     kept = len(contents(state)["snapshots"])
-    assert re.search(f" {3000 - kept:,} snapshots[^.]* expired", edgewise("pull", state, archive).stdout)
+    assert re.search(f" {1500 - kept:,} snapshots[^.]* expired", edgewise("pull", state, archive).stdout)
     with open_store(archive) as store:
         assert [place for place, (span, _) in enumerate(store.history().windows()) if span.gap] == [20]
     assert not pull(str(state), archive)
@@ -117,7 +128,7 @@ def test_damage_that_a_pull_meets_in_a_large_store_is_found_at_the_next_start(st
         file.seek(-5 * 4096, 2)
         file.write(b"\xa5" * 4096)
     StoreWriter(state).close()
-    with pytest.raises(EdgewiseError, match=r"damaged\. Restart the service"):
+    with pytest.raises(EdgewiseError, match=r"damaged\. The service salvages"):
         pull(str(state), archive)
     with pytest.raises(DamagedStore):
         StoreWriter(state)

@@ -1,7 +1,5 @@
 import json
 import os
-import threading
-import time
 
 import pytest
 
@@ -42,24 +40,9 @@ def test_check_on_a_running_service(tmp_path, state, exit_status, word):
         assert word in edgewise("status", tmp_path, "--check", status=exit_status).stdout
 
 
-def test_asking_brings_what_the_service_had_not_committed(tmp_path, monkeypatch):
-    monkeypatch.setattr(answers, "COMMIT_WAIT_SECONDS", 25)
-    with hold_folder(tmp_path), StoreWriter(tmp_path) as writer, connect(str(tmp_path)) as client:
-
-        def service():
-            while not writer.due:
-                time.sleep(0.01)
-            writer.commit(Status(samples=77))
-
-        thread = threading.Thread(target=service)
-        thread.start()
-        assert client.status().samples == 77
-        thread.join()
-
-
 def test_a_service_that_has_stopped_storing_is_unhealthy(tmp_path, monkeypatch):
-    monkeypatch.setattr(answers, "COMMIT_WAIT_SECONDS", 0)
-    monkeypatch.setattr(answers, "STALE_SECONDS", -1)
+    monkeypatch.setattr(answers, "ANSWER_SECONDS", 0)
+    monkeypatch.setattr(answers, "STALE_SECONDS", -1e6)
     with hold_folder(tmp_path), StoreWriter(tmp_path) as writer, connect(str(tmp_path)) as client:
         record(writer, 1, sensor_connected=True)
         assert "stored nothing" in failures(client.status())[0]

@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 
 from edgewise_shared.errors import EdgewiseError
-from edgewise_shared.snapshot import RawSamples, Status
+from edgewise_shared.snapshot import Status
 from edgewise_shared.store import budget
 from edgewise_shared.store import folder as state_folder
-from edgewise_shared.store import writer as writing
+from edgewise_shared.store import held as holding
 from edgewise_shared.store.database import RECORDS_PER_START, DamagedStore, StoreError
-from edgewise_shared.store.folder import COMMIT_WANTED, IDENTITY, STORE, hold_folder, is_held, set_store_aside
+from edgewise_shared.store.folder import IDENTITY, STORE, hold_folder, is_held, set_store_aside
 from edgewise_shared.store.reader import is_store, open_store
 from edgewise_shared.store.writer import StoreWriter
 from support.stores import contents, record, write_store
@@ -53,20 +53,6 @@ def test_what_is_written_is_read_back_over_restarts(tmp_path):
         np.testing.assert_allclose(samples[-50:].mean(0), made[-1].sums.mean)
 
 
-def test_raw_blocks_are_joined_and_split_but_never_across_a_gap(tmp_path):
-    samples = np.random.default_rng(0).normal(size=(30_020, 2))
-    with StoreWriter(tmp_path) as writer:
-        for first in range(20):
-            writer.add_raw(RawSamples(("a", "b"), first, samples[first : first + 1], gap=first == 10))
-        writer.add_raw(RawSamples(("a", "b"), 20, samples[20:]))
-        writer.commit(Status())
-    with open_store(tmp_path) as store:
-        blocks = list(store.history().raw())
-    assert [raw.first_sample for raw in blocks if raw.gap] == [10]
-    assert 2 < len(blocks) < 6
-    np.testing.assert_array_equal(np.concatenate([raw.samples for raw in blocks]), samples)
-
-
 @pytest.mark.parametrize("loss", ["commits undone", "set aside", "set aside with identity"])
 def test_no_sequence_number_comes_twice(tmp_path, loss):
     state = tmp_path / "state"
@@ -98,7 +84,7 @@ def test_a_card_cloned_for_another_board_is_another_device(tmp_path, monkeypatch
 
 
 @pytest.mark.parametrize("channels", [3, 40])
-def test_the_budget_holds_and_the_oldest_go_first(tmp_path, channels):
+def test_the_budget_holds_and_the_oldest_give_way(tmp_path, channels):
     with StoreWriter(tmp_path, budget_bytes=MB) as writer:
         for _ in range(100):
             record(writer, 20 if channels == 3 else 1, channels=channels, window=100)
@@ -110,7 +96,8 @@ def test_the_budget_holds_and_the_oldest_go_first(tmp_path, channels):
         raw = list(store.history().raw())
         assert next(store.history().events()).sample == 100
     assert spans[-1].end_sample == raw[-1].first_sample + len(raw[-1].samples) == total
-    assert 0 < spans[0].first_sample < raw[0].first_sample
+    assert spans[0].first_sample == 0 < raw[0].first_sample
+    assert spans[0].samples > spans[-1].samples == 100
     assert not any(span.gap for span in spans)
 
 
@@ -124,7 +111,7 @@ def test_a_lowered_budget_gives_the_space_back(tmp_path):
 
 def test_a_store_stops_growing_before_it_fills_the_disk(tmp_path, monkeypatch):
     monkeypatch.setattr(budget, "SPARE_BYTES", MB)
-    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=MB))
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=MB, total=100 * MB))
     with StoreWriter(tmp_path) as writer:
         for _ in range(40):
             record(writer, 10, channels=30)
@@ -146,33 +133,21 @@ def test_a_lasting_reader_cannot_swell_the_log_and_nothing_is_lost(tmp_path):
 
 
 def test_a_full_disk_keeps_the_newest_records_in_bounded_memory(tmp_path, monkeypatch):
-    monkeypatch.setattr(writing, "MAX_HELD_BYTES", 20_000)
+    monkeypatch.setattr(holding, "MAX_HELD_BYTES", 20_000)
     with StoreWriter(tmp_path) as writer:
         record(writer, 100)  # No limit holds while the disk works.
         assert len(contents(tmp_path)["snapshots"]) == 100
-        writer._database.run("PRAGMA max_page_count = 1")
+        writer._budget.store.run("PRAGMA max_page_count = 1")
         for snapshots in (50, 200):
             with pytest.raises(StoreError, match="free space") as failure:
                 record(writer, snapshots)
         assert not isinstance(failure.value, DamagedStore)
-        assert not writer.due
-        writer._database.run("PRAGMA max_page_count = 10000")
+        writer._budget.store.run("PRAGMA max_page_count = 10000")
         writer.commit(Status())
     with open_store(tmp_path) as store:
         spans = [span for span, _ in store.history().windows()]
     assert 120 < len(spans) < 200
     assert spans[-1].end_sample == 300 * 50
-
-
-def test_commits_wait_unless_a_reader_asks(tmp_path, monkeypatch):
-    monkeypatch.setattr(writing, "WANTED_COMMIT_SECONDS", 0)
-    monkeypatch.setattr(writing, "COMMIT_SECONDS", 1e9)
-    with StoreWriter(tmp_path) as writer:
-        assert not writer.due
-        (tmp_path / COMMIT_WANTED).touch()
-        assert writer.due
-        writer.commit(Status())
-        assert not writer.due
 
 
 @pytest.mark.parametrize("damage", ["header", "schema", "middle", "cut"])
