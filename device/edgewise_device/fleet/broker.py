@@ -1,18 +1,26 @@
 """One connection to an MQTT broker. It is used by one thread, and thrown away at the first failure."""
 
+import itertools
 import ssl
 import time
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from paho.mqtt.client import Client
-from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode
+from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode, MQTTProtocolVersion
+from paho.mqtt.reasoncodes import ReasonCode
 
 from edgewise_device.fleet.settings import MqttSettings
 from edgewise_shared.errors import SettingError
 
 KEEP_ALIVE_SECONDS = 30
 ANSWER_SECONDS = 30.0
+_MOST_IN_FLIGHT = 20
+_STRICT_FAILURES = range(78, 95)  # OpenSSL's codes for the checks of VERIFY_X509_STRICT.
+_STRICT_ADVICE = (
+    ". Python checks certificates strictly, and those from Mosquitto's own recipe lack extensions that it needs. "
+    "Make new ones as docs/fleets.md shows"
+)
 
 
 class Message(NamedTuple):
@@ -43,13 +51,34 @@ class Access:
             raise SettingError(f"Cannot use the {reading} under [mqtt]: {error}. Check the file.") from error
 
 
+class Denied(Exception):
+    """The broker refused a message, and the connection lives on."""
+
+
+class _OlderBroker(ConnectionError):
+    pass
+
+
+def connect(access: Access, client_id: str, will: Message) -> Connection:
+    """By MQTT 5 if the broker knows it: under 3.1.1 it acknowledges even a message that it throws away."""
+    try:
+        return Connection(access, client_id, will, MQTTProtocolVersion.MQTTv5)
+    except _OlderBroker:
+        return Connection(access, client_id, will, MQTTProtocolVersion.MQTTv311)
+
+
 class Connection:
     """Every failure is an `OSError`."""
 
-    def __init__(self, access: Access, client_id: str, will: Message) -> None:
-        self._client = client = Client(CallbackAPIVersion.VERSION2, client_id, reconnect_on_failure=False)
-        self._refusal: str | None = None
+    def __init__(self, access: Access, client_id: str, will: Message, protocol: MQTTProtocolVersion) -> None:
+        self._client = client = Client(
+            CallbackAPIVersion.VERSION2, client_id, protocol=protocol, reconnect_on_failure=False
+        )
+        self._failure = ConnectionError("the connection was lost")
+        self._verdicts: dict[int, ReasonCode] = {}
+        self._in_flight = _MOST_IN_FLIGHT
         client.on_connect = self._answered
+        client.on_publish = lambda _client, _data, number, reason, _: self._verdicts.update({number: reason})
         client.will_set(will.topic, will.payload, qos=1, retain=will.retain)
         client.username_pw_set(access.username, access.password)
         if access.tls:
@@ -58,27 +87,37 @@ class Connection:
             client.connect(access.host, access.port, KEEP_ALIVE_SECONDS)
         except UnicodeError as error:
             raise ConnectionError("that is not a host's name") from error
+        except ssl.SSLCertVerificationError as error:
+            advice = _STRICT_ADVICE * (error.verify_code in _STRICT_FAILURES)
+            raise ConnectionError(f"certificate verify failed ({error.verify_message}){advice}") from error
         try:
             self._wait_until(client.is_connected)
         except OSError:
             self.drop()
             raise
 
-    def _answered(self, _client: Client, _data: Any, _flags: Any, reason: Any, _properties: Any) -> None:
+    def _answered(self, _client: Client, _data: Any, _flags: Any, reason: ReasonCode, properties: Any) -> None:
+        self._in_flight = min(getattr(properties, "ReceiveMaximum", _MOST_IN_FLIGHT), _MOST_IN_FLIGHT)
         if reason.is_failure:
-            self._refusal = f"it answered '{reason}'"
+            kind = _OlderBroker if reason == "Unsupported protocol version" else ConnectionError
+            self._failure = kind(f"it answered '{reason}'")
 
     def publish(self, messages: Iterable[Message]) -> None:
-        """Return once the broker has acknowledged them all."""
-        receipts = [self._client.publish(topic, payload, qos=1, retain=retain) for topic, payload, retain in messages]
-        if any(receipt.rc != MQTTErrorCode.MQTT_ERR_SUCCESS for receipt in receipts):
-            raise ConnectionError("the connection was lost")
-        self._wait_until(lambda: all(receipt.is_published() for receipt in receipts))
+        """Return once the broker has accepted them all."""
+        for batch in itertools.batched(messages, self._in_flight, strict=False):
+            self._verdicts.clear()
+            receipts = [self._client.publish(topic, payload, qos=1, retain=retain) for topic, payload, retain in batch]
+            if any(receipt.rc != MQTTErrorCode.MQTT_ERR_SUCCESS for receipt in receipts):
+                raise self._failure
+            self._wait_until(lambda: len(self._verdicts) == len(receipts))  # noqa: B023
+            for message, receipt in zip(batch, receipts, strict=True):
+                if (verdict := self._verdicts[receipt.mid]).is_failure:
+                    raise Denied(f"it answered '{verdict}' for {message.topic}")
 
     def poll(self, seconds: float = 0.0) -> None:
         """Exchange what is waiting, and keep the connection alive."""
         if self._client.loop(seconds) != MQTTErrorCode.MQTT_ERR_SUCCESS:
-            raise ConnectionError(self._refusal or "the connection was lost")
+            raise self._failure
 
     def _wait_until(self, done: Callable[[], bool]) -> None:
         deadline = time.monotonic() + ANSWER_SECONDS

@@ -1,49 +1,44 @@
-"""Events, health and the latest graph, published from a thread of their own.
+"""Incidents, events, health and the latest graph, published from a thread of their own.
 
-Events are read from the store, after the last one that the broker acknowledged. So an outage of any length, with
-restarts in it, costs no memory and no event. Topics hold nothing that comes from the sensor.
+Topics hold nothing that comes from the sensor.
 """
 
 import contextlib
-import itertools
 import logging
 import threading
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import msgspec
 
-from edgewise_device.fleet.broker import Access, Connection, Message
+from edgewise_device.fleet.broker import Access, Connection, Denied, Message, connect
+from edgewise_device.fleet.home_assistant import discovery
+from edgewise_device.fleet.outbox import Outbox
 from edgewise_device.fleet.settings import MqttSettings
-from edgewise_shared.atomic import replacing
-from edgewise_shared.errors import EdgewiseError
-from edgewise_shared.events import Event
 from edgewise_shared.graph import Graph
 from edgewise_shared.snapshot import Status
 from edgewise_shared.store.reader import open_store
 
 log = logging.getLogger("edgewise.mqtt")
 
-_EVENTS_AT_ONCE = 100
 _RETRY_SECONDS = (0.5, 1, 2, 4, 8, 15)
 _GOODBYE_SECONDS = 5.0
 
 
-class _Delivered(msgspec.Struct):
-    """The last event that the broker has acknowledged."""
-
-    device: str
-    sequence: int
-
-
 class Publisher:
-    """Starts at once. `problem` says why the broker cannot be reached, while that is so."""
+    """Starts at once. `problem` says why the broker cannot be reached or refuses messages, while that is so."""
 
     def __init__(self, settings: MqttSettings, folder: Path, device: str) -> None:
         self.problem: str | None = None
         self._access = Access(settings)
         self._topic = settings.topic or f"edgewise/{device}"
-        self._folder = folder
-        self._delivered = self._recall(device)
+        self._client_id = f"edgewise{device[:15]}"
+        self._outbox = Outbox(folder, device)
+        self._announcement = None
+        if settings.home_assistant:
+            with open_store(folder) as store:
+                payload = msgspec.json.encode(discovery(self._topic, device, store.history().status.name))
+            self._announcement = Message(f"{settings.home_assistant}/device/{device}/config", payload, retain=True)
         self._status: Status | None = None
         self._graph: Graph | None = None
         self._news = threading.Event()
@@ -70,90 +65,86 @@ class Publisher:
         while True:
             try:
                 will = Message(f"{self._topic}/online", b"false", retain=True)
-                connection = Connection(self._access, f"edgewise{self._delivered.device[:15]}", will)
+                connection = connect(self._access, self._client_id, will)
                 try:
                     log.info("Publishing to %s under %s/.", self._access.host, self._topic)
-                    self.problem, failures = None, 0
-                    self._serve(connection, will)
+                    failures = 0
+                    self._announce(connection)
+                    self._serve(connection)
                     return
                 finally:
                     connection.drop()
             except OSError as error:
-                problem = (
-                    f"Cannot publish to {self._access.host}:{self._access.port}: {error.strerror or error}. "
-                    "Events wait in the store. Check the broker and the [mqtt] settings."
-                )
-                if problem != self.problem:
-                    log.warning("%s", problem)
-                self.problem = problem
+                self._complain(error.strerror or error)
             if self._closing.wait(_RETRY_SECONDS[min(failures, len(_RETRY_SECONDS) - 1)]):
                 return
             failures += 1
 
-    def _serve(self, connection: Connection, will: Message) -> None:
-        connection.publish([will._replace(payload=b"true")])
-        sent_status = sent_graph = None
+    def _complain(self, cause: object) -> None:
+        problem = (
+            f"Cannot publish to {self._access.host}:{self._access.port}: {cause}. "
+            "Events wait in the store. Check the broker and the [mqtt] settings."
+        )
+        if problem != self.problem:
+            log.warning("%s", problem)
+        self.problem = problem
+
+    def _announce(self, connection: Connection) -> None:
+        """Many accounts may write only their own topics, and some brokers hang up on them. So a failure is final."""
+        announcement, self._announcement = self._announcement, None
+        if announcement:
+            try:
+                connection.publish([announcement])
+                self._announcement = announcement
+            except Denied as error:
+                log.warning("Home Assistant will not find this device, since the broker refuses: %s.", error)
+
+    def _serve(self, connection: Connection) -> None:
+        """A topic that is refused holds up no other, and is tried again with each report."""
+        retained: dict[str, object] = {}
+        denials: list[Denied] = []
+
+        def publish(subject: str, contents: Iterable[object], retain: bool = False) -> None:
+            connection.publish(Message(f"{self._topic}/{subject}", msgspec.json.encode(c), retain) for c in contents)
+
+        @contextlib.contextmanager
+        def noting_denial() -> Iterator[None]:
+            try:
+                yield
+            except Denied as denial:
+                denials.append(denial)
+
+        def retain(subject: str, value: object) -> None:
+            if value is not None and value is not retained.get(subject):
+                with noting_denial():
+                    publish(subject, [_summary(value) if isinstance(value, Graph) else value], retain=True)
+                    retained[subject] = value
+
         while True:
             closing = self._closing.is_set()
             self._news.clear()
-            self._send_events(connection)
-            if (graph := self._graph) and graph is not sent_graph:
-                connection.publish([self._message("graph", _summary(graph), retain=True)])
-            if (status := self._status) and status is not sent_status:
-                connection.publish([self._message("health", status, retain=True)])
-            sent_status, sent_graph = status, graph
+            retain("online", True)
+            retain("health", self._status)
+            with noting_denial():
+                self._outbox.send_incidents(lambda payloads: publish("incidents", payloads))
+            with noting_denial():
+                self._outbox.send_events(lambda payloads: publish("events", payloads))
+            retain("graph", self._graph)
+            if denials:
+                self._complain(denials[0])
+            else:
+                self.problem = None
+            denials.clear()
             if closing:
-                connection.publish([will])
+                retain("online", False)
                 connection.close()
                 return
             while not self._news.wait(1.0) and not self._closing.is_set():
                 connection.poll()
 
-    def _send_events(self, connection: Connection) -> None:
-        while events := self._undelivered():
-            identity = {"device": self._delivered.device}
-            connection.publish(
-                self._message("events", identity | {"id": sequence} | msgspec.to_builtins(event), retain=False)
-                for sequence, event in events
-            )
-            self._delivered.sequence = events[-1][0]
-            self._remember(self._delivered)
-
-    def _undelivered(self) -> list[tuple[int, Event]]:
-        """A store that cannot be read has none for now: the service reports that, and replaces a damaged one."""
-        with contextlib.suppress(EdgewiseError), open_store(self._folder) as store:
-            return list(itertools.islice(store.history().events_after(self._delivered.sequence), _EVENTS_AT_ONCE))
-        return []
-
-    def _message(self, subject: str, content: object, *, retain: bool) -> Message:
-        return Message(f"{self._topic}/{subject}", msgspec.json.encode(content), retain)
-
-    def _recall(self, device: str) -> _Delivered:
-        """The first time, events from before there was a broker count as delivered: they are no news."""
-        with contextlib.suppress(OSError, ValueError, msgspec.DecodeError):
-            delivered = msgspec.json.decode((self._folder / "mqtt.json").read_bytes(), type=_Delivered)
-            if delivered.device == device:
-                return delivered
-        with open_store(self._folder) as store:
-            last = store.history().last_record("events")
-        self._remember(delivered := _Delivered(device, last.sequence if last else 0))
-        return delivered
-
-    def _remember(self, delivered: _Delivered) -> None:
-        with contextlib.suppress(OSError), replacing(self._folder / "mqtt.json") as file:
-            file.write(msgspec.json.encode(delivered))
-
 
 def _summary(graph: Graph) -> dict[str, object]:
-    """Without the evidence and the links' shapes, which are bulky."""
-    links = [
-        {name: value for name, value in msgspec.structs.asdict(link).items() if name != "response"}
-        for link in graph.links
-    ]
-    return {
-        "channels": graph.channels,
-        "samples": graph.samples,
-        "ready": graph.ready,
-        "links": links,
-        "notes": graph.notes,
-    }
+    """Without the evidence and the links' curves, which are bulky."""
+    fields = "channels", "samples", "ready", "period_s", "notes", "hidden_causes"
+    links = [link.facts(graph.period_s) | {"effect": link.effect(graph.period_s)} for link in graph.links]
+    return {name: getattr(graph, name) for name in fields} | {"links": links}

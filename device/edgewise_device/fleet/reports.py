@@ -2,12 +2,10 @@
 
 import math
 import time
-from pathlib import Path
 
-from edgewise_device.fleet.prometheus import metrics
+from edgewise_device.fleet.prometheus import Textfile
 from edgewise_device.service.settings import Settings
-from edgewise_shared.atomic import replacing
-from edgewise_shared.errors import EdgewiseError, SettingError
+from edgewise_shared.errors import EdgewiseError
 from edgewise_shared.graph import Graph
 from edgewise_shared.snapshot import Status
 
@@ -18,12 +16,10 @@ class Reports:
     """Reports to the textfile and the broker, whichever the settings name. No call waits for the network."""
 
     def __init__(self, settings: Settings, device: str) -> None:
-        self._textfile = settings.service.prometheus
-        self._textfile_problem: str | None = None
+        path = settings.service.prometheus
+        self._textfile = Textfile(path, settings.service.state) if path else None
         self._sent, self._condition = -math.inf, _condition(Status())
         self._broker = None
-        if self._textfile and not self._textfile.parent.is_dir():
-            raise SettingError(f"There is no folder for {self._textfile}. Make it, or change 'prometheus'.")
         if settings.mqtt:
             try:
                 from edgewise_device.fleet.mqtt import Publisher
@@ -33,7 +29,7 @@ class Reports:
 
     @property
     def problems(self) -> tuple[str | None, ...]:
-        return self._textfile_problem, self._broker.problem if self._broker else None
+        return tuple(outlet.problem for outlet in (self._textfile, self._broker) if outlet)
 
     def due(self, status: Status) -> bool:
         """It is time, or the device's condition has changed."""
@@ -46,15 +42,7 @@ class Reports:
         if self._broker:
             self._broker.offer(status, graph)
         if self._textfile:
-            self._write(self._textfile, metrics(status, graph))
-
-    def _write(self, path: Path, text: str) -> None:
-        try:
-            with replacing(path) as file:
-                file.write(text.encode())
-            self._textfile_problem = None
-        except OSError as error:
-            self._textfile_problem = f"Cannot write {path}: {error.strerror}. Check the folder's permissions and space."
+            self._textfile.write(status, graph)
 
     def events_stored(self) -> None:
         if self._broker:
@@ -67,4 +55,5 @@ class Reports:
 
 def _condition(status: Status) -> tuple[object, ...]:
     at_rest = None if status.rate else status.samples
-    return status.sensor_connected, status.problems, status.channels, status.details.get("phase"), at_rest
+    incidents = [(incident.sample, incident.cause) for incident in status.open_incidents]
+    return status.sensor_connected, status.problems, status.channels, status.details.get("phase"), at_rest, incidents
