@@ -42,6 +42,8 @@ class WindowSums(msgspec.Struct, frozen=True):
     """Sums of products of deviations from `mean`: the upper triangle with its diagonal, row by row."""
     partial: Floats
     """3 x channels x partly missing channels: those columns of the counts, sums and squares of `PairSums`."""
+    extremes: Floats | None = None
+    """2 x channels: the lowest and highest values, NaN where there is none. Version 0.1.0 did not keep them."""
 
     @classmethod
     def of(cls, samples: Floats) -> WindowSums:
@@ -53,14 +55,16 @@ class WindowSums(msgspec.Struct, frozen=True):
             present = np.full(samples.shape[1], len(samples), np.int64)
             mean = samples[0] + np.ones(len(samples)) @ (samples - samples[0]) / len(samples)
             deviations = samples - mean
+            extremes = np.stack([samples.min(0), samples.max(0)])
         else:
             present = valid.sum(0)
-            origin = np.where(present > 0, np.max(samples, 0, where=valid, initial=-LARGEST_VALUE), 0.0)
+            extremes = np.stack([end.reduce(samples, 0, where=valid, initial=np.nan) for end in (np.fmin, np.fmax)])
+            origin = np.nan_to_num(extremes[1])
             mean = origin + np.where(valid, samples - origin, 0.0).sum(0) / np.maximum(present, 1)
             deviations = np.where(valid, samples - mean, 0.0)
             if (columns := valid[:, _partly_missing(present, len(samples))].astype(float)).size:
                 partial = np.stack([part.T @ columns for part in (valid, deviations, deviations**2)])
-        return cls(len(samples), present, mean, (deviations.T @ deviations)[_upper(len(mean))], partial)
+        return cls(len(samples), present, mean, (deviations.T @ deviations)[_upper(len(mean))], partial, extremes)
 
     @classmethod
     def merged(cls, windows: Sequence[WindowSums]) -> WindowSums:
@@ -74,14 +78,19 @@ class WindowSums(msgspec.Struct, frozen=True):
         origin = means[shares.argmax(0), np.arange(len(present))]
         mean = origin + (shares * (means - origin)).sum(0) / np.maximum(present, 1)
         upper = _upper(len(mean))
+        known = np.array([window.extremes for window in windows if window.extremes is not None])
+        extremes = None
+        if len(known) == len(windows):
+            extremes = np.stack([np.fmin.reduce(known[:, 0]), np.fmax.reduce(known[:, 1])])
         if (present == count).all():
             shifts = means - mean
             scatter = sum(window.scatter for window in windows) + ((shares * shifts).T @ shifts)[upper]
-            return cls(count, present, mean, scatter, windows[0].partial)
+            return cls(count, present, mean, scatter, windows[0].partial, extremes)
         total = np.zeros((4, len(mean), len(mean)))
         for window in windows:
             total += window.about(mean)
-        return cls(count, present, mean, total[3][upper], total[:3].compress(_partly_missing(present, count), 2))
+        partial = total[:3].compress(_partly_missing(present, count), 2)
+        return cls(count, present, mean, total[3][upper], partial, extremes)
 
     def merge(self, other: WindowSums) -> WindowSums:
         return self.merged([self, other])

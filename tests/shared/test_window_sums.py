@@ -23,6 +23,7 @@ def test_merged_windows_give_the_pair_sums_of_all_their_samples(missing, cuts):
     deviations = np.nan_to_num(samples - centre)
     expected = [valid.T @ valid, deviations.T @ valid, (deviations**2).T @ valid, deviations.T @ deviations]
     np.testing.assert_allclose(merged.about(centre), expected, rtol=1e-8, atol=1e-7)
+    np.testing.assert_array_equal(merged.extremes, [np.nanmin(samples, 0), np.nanmax(samples, 0)])
     assert merged.count == 60
     assert merged.squares[4] == 0
 
@@ -31,6 +32,7 @@ def test_values_that_would_overflow_count_as_missing():
     sums = WindowSums.of(np.array([[1.0, np.inf], [3.0, 1e300], [-np.inf, np.nan]]))
     assert sums.present.tolist() == [2, 0]
     assert sums.mean.tolist() == [2, 0]
+    np.testing.assert_array_equal(sums.extremes, [[1, np.nan], [3, np.nan]])
     assert sums.scatter.tolist() == [2, 0, 0]
 
 
