@@ -25,7 +25,7 @@ def chain_graph(channels, samples, rng):
     return Graph(channels, samples, True, links, Evidence(*scores))
 
 
-def record(writer, snapshots, *, channels=3, window=50, seed=0, raw=True, **status):
+def record(writer, snapshots, *, channels=3, window=50, seed=0, raw=True, commit=None, **status):
     """Add snapshots, their raw samples and an event for every fifth, then commit. Returns the snapshots."""
     names = tuple(f"ch{n}" for n in range(channels)) if isinstance(channels, int) else tuple(channels)
     start = writer.status.samples
@@ -40,7 +40,7 @@ def record(writer, snapshots, *, channels=3, window=50, seed=0, raw=True, **stat
             writer.add_raw(RawSamples(names, first, samples))
         if first // window % 5 == 0:
             writer.add_events([Event(span.end_sample, "link_appeared", names[0], names[1], time=span.time)])
-    writer.commit(Status(channels=names, samples=start + snapshots * window, **status))
+    (commit or writer.commit)(Status(channels=names, samples=start + snapshots * window, **status), None)
     return made
 
 
