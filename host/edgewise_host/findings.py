@@ -50,13 +50,13 @@ def findings_text(
     legend += [_GAIN] * any(link.gain is not None for link in graph.links)
     legend += [_DOUBT] * any(link.doubtful for link in graph.links)
     legend.append(_OTHER_QUESTION)
-    parts = _incidents_text(incidents, graph.period_s, zone), str(graph), _events_text(events, zone), "\n".join(legend)
+    parts = incidents_text(incidents, graph.period_s, zone), str(graph), _events_text(events, zone), "\n".join(legend)
     return "\n\n".join(filter(None, parts))
 
 
-def when(record: Event | Incident, zone: tzinfo | None = None) -> str:
-    """Its clock time, or without a clock its sample."""
-    return f"sample {record.sample:,}" if record.time is None else clock_time(record.time // 1, zone).replace("T", " ")
+def when(sample: int, time: float | None, zone: tzinfo | None = None) -> str:
+    """The clock time, or without a clock the sample."""
+    return f"sample {sample:,}" if time is None else clock_time(round(time, 3) // 1, zone).replace("T", " ")
 
 
 def incident_state(incident: Incident, period_s: float | None) -> str:
@@ -71,10 +71,12 @@ def incident_state(incident: Incident, period_s: float | None) -> str:
 
 
 def incident_heading(incident: Incident, period_s: float | None, zone: tzinfo | None = None) -> str:
-    return printable(f"{when(incident, zone)}  {incident.cause}  ({incident_state(incident, period_s)})")
+    return printable(
+        f"{when(incident.sample, incident.time, zone)}  {incident.cause}  ({incident_state(incident, period_s)})"
+    )
 
 
-def _incidents_text(incidents: Sequence[Incident], period_s: float | None, zone: tzinfo | None) -> str:
+def incidents_text(incidents: Sequence[Incident], period_s: float | None, zone: tzinfo | None) -> str:
     """An open one is shown however old it is."""
     if not incidents:
         return ""
@@ -95,4 +97,6 @@ def _events_text(events: Sequence[Event], zone: tzinfo | None) -> str:
     if not events:
         return ""
     title = "Events" if len(events) <= _EVENTS_SHOWN else f"The last {_EVENTS_SHOWN} events (--json lists more)"
-    return f"{title}\n{table([(when(event, zone), str(event)) for event in events[-_EVENTS_SHOWN:]])}"
+    return (
+        f"{title}\n{table([(when(event.sample, event.time, zone), str(event)) for event in events[-_EVENTS_SHOWN:]])}"
+    )

@@ -1,16 +1,23 @@
 """The device's estimator, run over a recording."""
 
+import contextlib
 import dataclasses
+import functools
+import html
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from msgspec.structs import replace
 
 from edgewise_device.estimator.settings import EstimatorSettings
 from edgewise_host.cores import usable_cores
-from edgewise_host.findings import findings_dict, findings_text
-from edgewise_host.output import progress
-from edgewise_host.recordings import Recording
+from edgewise_host.findings import findings_dict, findings_text, incidents_text
+from edgewise_host.output import HTML_ENDINGS, output_file, progress
+from edgewise_host.recordings import Recording, RecordingOptions, open_recording
+from edgewise_host.report.recording import MomentKeeper
+from edgewise_host.report.stretch import Stretch
 from edgewise_shared.errors import EdgewiseError
 from edgewise_shared.events import Event
 from edgewise_shared.graph import Graph
@@ -18,19 +25,24 @@ from edgewise_shared.incidents import Incident
 from edgewise_shared.samples import MAX_CHANNELS, Block
 
 if TYPE_CHECKING:
+    import pandas
+
     from edgewise_device import OnlineEstimator
+    from edgewise_shared.figures import Sheet
 
 Observer = Callable[[Block, "OnlineEstimator"], None]
 
 _VALUES_AT_ONCE = 1 << 16  # A compiled call cannot be interrupted, nor show progress.
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True, repr=False)
 class Inference:
     graph: Graph
     events: tuple[Event, ...]
     recording: Recording
     incidents: tuple[Incident, ...] = ()
+    follow_again: Callable[[], Stretch] | None = None
+    """Goes through the data once more, to keep the graphs along the way. That would slow every `infer`."""
 
     def timed(self) -> Inference:
         """With the recording's period in the graph, and its times in the events and incidents."""
@@ -53,14 +65,84 @@ class Inference:
         findings = findings_text(self.graph, self.events, self.incidents, self.recording.clock.zone)
         return f"{self.recording.summary()}\n\n{findings}"
 
+    __repr__ = __str__
 
-def infer(recording: Recording, *, observe: Observer | None = None, **changes: Any) -> Inference:
+    def _repr_html_(self) -> str:
+        """For notebooks."""
+        texts = self.recording.summary(), incidents_text(self.incidents, self.graph.period_s, self.recording.clock.zone)
+        return "".join(f"<pre>{html.escape(text)}</pre>" for text in texts if text) + self.graph._repr_html_()
+
+    def to_pandas(self) -> pandas.DataFrame:
+        return self.graph.to_pandas()
+
+    def plot(self, path: Path | str | None = None) -> Sheet:
+        return self.graph.plot(path)
+
+    def plot_strengths(self, path: Path | str | None = None) -> Sheet:
+        """A figure of each link's strength over time. `path` saves it as SVG, PDF or PNG."""
+        from edgewise_shared.figures import draw_strengths
+
+        return draw_strengths([moment[:3] for moment in self._stretch.moments], self._stretch.zone).saved(path)
+
+    def report(self, path: Path | str) -> Path:
+        """Write the page of `edgewise report`."""
+        from edgewise_host.report.page import render_page
+
+        with output_file(Path(path), [self.recording.name], HTML_ENDINGS) as file:
+            file.write(render_page(Path(self.recording.name).name, [self._stretch]))
+        return Path(path)
+
+    @functools.cached_property
+    def _stretch(self) -> Stretch:
+        """Of data that is gone, or has changed since, only the last moment is known."""
+        with contextlib.suppress(EdgewiseError):
+            if self.follow_again and str((again := self.follow_again()).moments[-1].graph) == str(self.graph):
+                return again
+        stretch = MomentKeeper(self.recording).finish(self.graph, self.events, self.incidents)
+        stretch.notes.append("The data could not be read again as it was, so only the last graph is shown.")
+        return stretch
+
+
+def infer(recording: Any, *, observe: Observer | None = None, **options: Any) -> Inference:
     """Learn the graph of a whole recording, on all cores, showing progress if standard error is a terminal.
 
-    `changes` are those of `EstimatorSettings`; nothing is forgotten unless `memory` is among them.
-    `observe` is called with each block once the estimator has taken it in. Blocks are then short: 50 samples,
-    or a 200th of those so far.
+    `recording` is a DataFrame, whose time index is the clock; an array of samples x channels; a path; a list of those,
+    as trials of one system; or an open `Recording`.
+
+    >>> found = infer("plant.csv", drop=["battery"], false_link_rate=0.01)
+    >>> found.incidents, found.graph.to_pandas()
+
+    `options` are the fields of `RecordingOptions`, such as `names`, `pick` and `period_s`, and of `EstimatorSettings`.
+    Nothing is forgotten unless `memory` is among them. `observe` is called with each block once the estimator has
+    taken it in. Blocks are then short: 50 samples, or a 200th of those so far.
     """
+    if isinstance(recording, Recording):
+        return _learn(recording, observe, options)
+    reading: dict[str, Any] = {}
+    for field in dataclasses.fields(RecordingOptions):
+        if field.name in options:
+            value = options.pop(field.name)
+            reading[field.name] = tuple(np.ravel(value).tolist()) if field.default == () else value
+    reopen = functools.partial(open_recording, recording, RecordingOptions(**reading))
+    with reopen() as opened:
+        found = _learn(opened, observe, options)
+    trials = recording if isinstance(recording, list | tuple) else [recording]
+    once_only = any(isinstance(trial, str | Path) and not Path(trial).is_file() for trial in trials)
+    return found if once_only else dataclasses.replace(found, follow_again=lambda: follow(reopen(), **options))
+
+
+def follow(recording: Recording, **changes: Any) -> Stretch:
+    """The graphs along a recording, of which the last is that of `infer`."""
+    with recording:
+        keeper = MomentKeeper(recording)
+        found = _learn(recording, keeper.observe, changes)
+    stretch = keeper.finish(found.graph, found.events, found.incidents)
+    if not changes.get("memory"):
+        stretch.notes.append("Each graph rests on all samples up to its moment. To follow change, use --memory.")
+    return stretch
+
+
+def _learn(recording: Recording, observe: Observer | None, changes: dict[str, Any]) -> Inference:
     settings = EstimatorSettings(memory=0).changed(**changes)
     if len(recording.channels) > MAX_CHANNELS:
         raise EdgewiseError(

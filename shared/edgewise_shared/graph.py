@@ -34,6 +34,11 @@ class Response(msgspec.Struct, frozen=True):
     curves: tuple[tuple[float, ...], ...]
     """Three curves: with the target's other inputs low, typical and high. They differ where inputs interact."""
 
+    @property
+    def interacts(self) -> bool:
+        """Whether the curves differ enough to be told apart in a chart."""
+        return bool(np.ptp(self.curves, axis=0).max() > 0.02 * np.ptp(self.curves))
+
 
 class StepResponse(msgspec.Struct, frozen=True):
     """How the target moves after the source steps up by one unit, in the channels' own units."""

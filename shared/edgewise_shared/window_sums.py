@@ -96,7 +96,7 @@ class WindowSums(msgspec.Struct, frozen=True):
         return self.merged([self, other])
 
     def without(self, part: WindowSums) -> WindowSums:
-        """The sums of the samples that are left when those of `part` are taken out."""
+        """The sums of the samples that are left when those of `part` are taken out. The extremes stay the whole's."""
         count, present = self.count - part.count, self.present - part.present
         mean = np.where(present > 0, self.mean + part.present * (self.mean - part.mean) / np.maximum(present, 1), 0.0)
         whole = np.stack(self.about(mean))
@@ -105,7 +105,7 @@ class WindowSums(msgspec.Struct, frozen=True):
         rest[1:3] *= varies[:, None]
         rest[3] *= np.outer(varies, varies)
         partial = rest[:3].compress(_partly_missing(present, count), 2)
-        return WindowSums(count, present, mean, rest[3][_upper(len(mean))], partial)
+        return WindowSums(count, present, mean, rest[3][_upper(len(mean))], partial, self.extremes)
 
     @property
     def squares(self) -> Floats:

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from edgewise_host.link.pull import pull
 from edgewise_shared.events import Event
-from edgewise_shared.graph import Evidence, Graph, Link, Response, StepResponse
+from edgewise_shared.graph import ChannelNote, Evidence, Graph, Link, Response, StepResponse
 from edgewise_shared.incidents import Incident, Trace
 from edgewise_shared.snapshot import Snapshot, Span, Status
 from edgewise_shared.store.archive import Archive
@@ -115,3 +115,18 @@ class Rig:
         with Archive(archive) as opened:  # The writer has stamped the status with the real clock.
             opened.set_latest(opened.history(status.device), replace(status, time=self.time), None)
         return archive
+
+
+def boiler_story(folder):
+    """An hour of a boiler, with two incidents and an outage. The burner's link ends after 40 minutes."""
+
+    def spoil(samples):
+        samples[:30, -1] = np.nan
+
+    rig = Rig(folder).run(BOILER, 2, ready=False).run(BOILER, 18, links=BOILER_LINKS, period_s=1.0)
+    rig.incident("tap_lpm", "water_C", seconds=720).event("channel_deviates", channel="tap_lpm", detail="fell to 29")
+    rig.outage(7200, lost=12).run(BOILER, 20, links=BOILER_LINKS, period_s=1.0)
+    rig.event("link_vanished", source="burner_kW", target="water_C").incident("water_C", "radiator_C")
+    rest = {"links": BOILER_LINKS[::2], "period_s": 1.0, "cut": True}
+    notes = (ChannelNote("tap_lpm", "stuck", "is stuck"),)
+    return rig.run(BOILER, 10, spoil=spoil, **rest).run(BOILER, 10, notes=notes, **rest)

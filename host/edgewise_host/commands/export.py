@@ -22,7 +22,9 @@ def _ends(_: click.Context, __: click.Parameter, text: str | None) -> tuple[str,
 
 
 @click.command("export")
-@click.argument("source", metavar="ARCHIVE|FILE", type=click.Path(path_type=Path, allow_dash=True))
+@click.argument(
+    "sources", metavar="ARCHIVE|FILE...", nargs=-1, required=True, type=click.Path(path_type=Path, allow_dash=True)
+)
 @click.option(
     "--out",
     required=True,
@@ -38,7 +40,7 @@ def _ends(_: click.Context, __: click.Parameter, text: str | None) -> tuple[str,
 @recording_options
 @estimator_options
 def command(
-    source: Path,
+    sources: tuple[Path, ...],
     out: Path,
     link: tuple[str, str] | None,
     device: str | None,
@@ -65,6 +67,6 @@ def command(
         raise SettingError(f"Give --{chosen[0]} or --{chosen[1]}, not both.")
     subject: Any = chosen[0] if chosen and not link else "graph"
     export(
-        source, out, subject, link=link, device=device, period=Period(since, until), recording=recording, **estimator
+        sources, out, subject, link=link, device=device, period=Period(since, until), recording=recording, **estimator
     )
     click.echo(f"Wrote the {chosen[0] if chosen else 'latest graph'} to {printable(str(out))}.", err=True)

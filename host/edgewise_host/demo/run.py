@@ -26,7 +26,7 @@ def run_demo(out: Path, say: Callable[[str], None]) -> None:
 
         from edgewise_host.demo.comparison import comparison, solution_summary
         from edgewise_host.emulator.scenarios import scenario
-        from edgewise_host.report.make import make_report
+        from edgewise_host.reporting import make_report
         from edgewise_host.solver.learn import solve
 
         with progress("Compiling the solver (on the first run only)"):

@@ -1,26 +1,25 @@
 """SVG, PDF and PNG."""
 
-from collections.abc import Callable, Iterable
-from datetime import tzinfo
-from typing import BinaryIO
+import contextlib
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-from edgewise_host.export.records import DatedGraph
+from edgewise_host.output import output_file
+from edgewise_shared.errors import SettingError
+
+if TYPE_CHECKING:
+    from edgewise_shared.figures import Sheet
 
 ENDINGS = (".svg", ".pdf", ".png")
-MOST_MOMENTS = 500
 
 
-def writer(
-    ending: str, link: tuple[str, str] | None = None
-) -> Callable[[BinaryIO, DatedGraph | Iterable[DatedGraph], tzinfo | None], None]:
-    """It draws a graph or its `link`, or the strengths in many graphs. A missing library is named before any work."""
-    from edgewise_shared import figures
+@contextlib.contextmanager
+def figure_file(path: Path, inputs: Iterable[Path | str]) -> Iterator[Callable[[Sheet], None]]:
+    """Gives a function that saves a figure there. Enter it before long work, to name a missing library first."""
+    if (ending := path.suffix.lower()) not in ENDINGS:
+        raise SettingError(f"Cannot write a figure as {path.name}. End it in one of: {', '.join(ENDINGS)}")
+    import edgewise_shared.figures  # noqa: F401
 
-    def write(file: BinaryIO, dated: DatedGraph | Iterable[DatedGraph], zone: tzinfo | None) -> None:
-        if isinstance(dated, DatedGraph):
-            sheet = dated.graph.plot_link(*link) if link else dated.graph.plot()
-        else:
-            sheet = figures.draw_strengths(list(dated), zone)
-        sheet.write(file, ending)
-
-    return write
+    with output_file(path, inputs) as file:
+        yield lambda sheet: sheet.write(file, ending)

@@ -5,12 +5,11 @@ from collections.abc import Iterable, Iterator
 from datetime import UTC, tzinfo
 from typing import Any, NamedTuple
 
-from edgewise_host.inference import infer
+from edgewise_host.inference import follow, infer
 from edgewise_host.output import progress
 from edgewise_host.period import Period
 from edgewise_host.recordings import Recording
 from edgewise_host.report.archive import incidents_within
-from edgewise_host.report.recording import read_recording
 from edgewise_shared.errors import EdgewiseError
 from edgewise_shared.events import Event
 from edgewise_shared.graph import Graph
@@ -68,19 +67,19 @@ class Learned:
 
     @property
     def zone(self) -> tzinfo | None:
-        return None
+        return self._recording.clock.zone
 
     def graph(self) -> DatedGraph:
         graph = infer(self._recording, **self._settings).graph
-        return DatedGraph(self._recording.samples, None, graph)
+        return DatedGraph(self._recording.samples, self._recording.clock.time(self._recording.samples - 1), graph)
 
     def history(self, most: int | None = None) -> Iterator[DatedGraph]:
         """At the moments that a report shows, which are few."""
-        moments = read_recording(self._recording, **self._settings).moments
+        moments = follow(self._recording, **self._settings).moments
         return (DatedGraph(moment.sample, moment.time, moment.graph) for moment in moments)
 
     def events(self) -> Iterable[Event]:
         return infer(self._recording, **self._settings).events
 
     def incidents(self) -> Iterable[Incident]:
-        return ()
+        return infer(self._recording, **self._settings).incidents

@@ -13,11 +13,12 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from edgewise_host.period import Period
-from edgewise_host.report.stretch import Gap, Moment, Stretch, moments_allowed
+from edgewise_host.report.stretch import MAX_CURVES, Gap, Moment, Stretch, moments_allowed
 from edgewise_shared.incidents import Incident
 from edgewise_shared.snapshot import Span
 from edgewise_shared.store.database import RECORDS_PER_START
 from edgewise_shared.store.reader import History
+from edgewise_shared.store.records import keeps_curves
 from edgewise_shared.window_sums import WindowSums
 
 MAX_STRETCHES = 24
@@ -36,8 +37,15 @@ class _Run:
     sequences: array[int] = field(default_factory=lambda: array("q"))
     ends: array[int] = field(default_factory=lambda: array("q"))
     times: array[float] = field(default_factory=lambda: array("d"))
+    with_curves: array[int] = field(default_factory=lambda: array("q"))
+    """The places of the snapshots whose links have their curves."""
     live: Moment | None = None
-    """The device's latest graph, which alone has the links' shapes."""
+    """The device's latest graph."""
+
+    def distance(self, incident: Incident) -> tuple[bool, float]:
+        """Samples tell where it belongs, and the clock only if several stretches have the same ones."""
+        end, time = (self.live.sample, self.live.time) if self.live else (self.ends[-1], self.times[-1])
+        return not self.stretch.start < incident.sample <= end, abs((time or 0) - (incident.time or 0))
 
 
 def read_archive(histories: Sequence[History], period: Period) -> tuple[list[Stretch], int]:
@@ -72,6 +80,8 @@ def _survey(history: History, period: Period) -> list[_Run]:
                 stretch = Stretch(status.label, span.channels, span.first_sample)
                 runs.append(_Run(history, stretch, sequence // RECORDS_PER_START))
             run = runs[-1]
+            if keeps_curves(span):
+                run.with_curves.append(len(run.ends))
             run.sequences.append(sequence)
             run.ends.append(span.end_sample)
             run.times.append(span.time)
@@ -87,6 +97,8 @@ def _survey(history: History, period: Period) -> list[_Run]:
         runs[-1].live = Moment(status.samples, status.time, graph, no_sums)
     if runs:
         _share_events(history, runs, period)
+        for incident in incidents_within(history, period):
+            min(runs, key=lambda run: run.distance(incident)).stretch.add_incident(incident)
     return runs
 
 
@@ -121,12 +133,22 @@ def _share_events(history: History, runs: list[_Run], period: Period) -> None:
             runs[place(starts, (sequence // RECORDS_PER_START, event.sample))].stretch.add_event(event)
 
 
+def _moved_onto_curves(places: list[int], run: _Run) -> list[int]:
+    """Each of some moments moves back to a snapshot that has curves, if there is one nearer than any other moment."""
+    links = len(run.live.graph.links) if run.live else len(run.stretch.channels)
+    for index in range(1, len(places) - 1, 1 + links * len(places) // MAX_CURVES):
+        found = bisect.bisect_right(run.with_curves, places[index])
+        if found and 2 * run.with_curves[found - 1] > places[index - 1] + places[index]:
+            places[index] = run.with_curves[found - 1]
+    return places
+
+
 def _read_moments(run: _Run, allowed: int) -> None:
     stretch, count = run.stretch, len(run.ends)
     places = list(range(count))
     if count > allowed:
         wanted = np.linspace(stretch.start, run.ends[-1], allowed + 1)[1:]
-        places = np.unique(np.searchsorted(run.ends, wanted)).tolist()
+        places = _moved_onto_curves(np.unique(np.searchsorted(run.ends, wanted)).tolist(), run)
         stretch.notes.append(
             f"The charts show {len(places)} of {count:,} snapshots, evenly spread; events and gaps are counted in all."
             " For a closer look, use --since and --until."
@@ -136,6 +158,7 @@ def _read_moments(run: _Run, allowed: int) -> None:
         sums = [window for window in map(run.history.sums, lead) if window]
         if graph := run.history.graph(run.sequences[place]):  # In a state folder, it may have just expired.
             stretch.moments.append(Moment(run.ends[place], run.times[place], graph, WindowSums.merged(sums)))
+    stretch.start_time = run.times[0] if count else None
     if run.live and stretch.moments and run.live.sample <= stretch.moments[-1].sample:
         stretch.moments[-1] = stretch.moments[-1]._replace(graph=run.live.graph)
     elif run.live:

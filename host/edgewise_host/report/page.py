@@ -1,12 +1,15 @@
 """The one HTML file: template, style, scripts and data together."""
 
+import base64
+import gzip
 from collections.abc import Sequence
-from importlib.metadata import version
+from importlib import metadata, resources
 
 import jinja2
 import msgspec
 from markupsafe import Markup
 
+from edgewise_host.findings import findings_text
 from edgewise_host.report.content import content
 from edgewise_host.report.stretch import Stretch
 from edgewise_shared.text import printable
@@ -14,8 +17,17 @@ from edgewise_shared.text import printable
 
 def render_page(title: str, stretches: Sequence[Stretch], notes: Sequence[str] = ()) -> bytes:
     loader = jinja2.PackageLoader("edgewise_host.report", "assets")
-    template = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined)
-    # Only "<" can end a script element, and in JSON it occurs only inside strings, where it has this other spelling.
-    data = msgspec.json.encode([content(stretch) for stretch in stretches]).decode().replace("<", "\\u003c")
-    fields = {"title": printable(title), "notes": notes, "data": Markup(data), "version": version("edgewise")}
-    return template.get_template("page.html").render(fields).encode()
+    templates = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined)
+    vendor = resources.files("edgewise_host.report") / "assets" / "vendor"
+    data = gzip.compress(msgspec.json.encode([content(stretch) for stretch in stretches]), 6, mtime=0)
+    first = stretches[0]
+    page = templates.get_template("page.html").render(
+        title=printable(title),
+        notes=notes,
+        plain=findings_text(first.moments[-1].graph, (), [*first.incidents, *first.open_incidents], first.zone),
+        data=base64.b64encode(data).decode(),
+        dagre=Markup((vendor / "dagre.min.js").read_text("utf-8")),
+        dagre_licence=Markup((vendor / "dagre.LICENSE").read_text("utf-8")),
+        version=metadata.version("edgewise"),
+    )
+    return page.encode()

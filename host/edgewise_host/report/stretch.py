@@ -1,7 +1,8 @@
 """What a report knows of one device while its channels stay the same, in a size that does not grow with time."""
 
-from collections import Counter, deque
+from collections import Counter, defaultdict, deque
 from dataclasses import dataclass, field
+from datetime import tzinfo
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from edgewise_shared.arrays import Ints
 from edgewise_shared.events import Event
 from edgewise_shared.graph import Graph
+from edgewise_shared.incidents import Incident
 from edgewise_shared.window_sums import WindowSums
 
 MAX_MOMENTS = 200
@@ -16,7 +18,9 @@ MIN_MOMENTS = 8
 MAX_CELLS = 32_000
 """Moments x channels, over the whole report."""
 MAX_LISTED = 500
-"""Events, and gaps, that are listed one by one. All are counted."""
+"""Gaps, incidents, and events of each type, that are listed one by one. All are counted."""
+MAX_CURVES = 2000
+"""Links whose curves are drawn, over all moments."""
 
 
 def moments_allowed(channels: int) -> int:
@@ -49,10 +53,21 @@ class Stretch:
     device: str
     channels: tuple[str, ...]
     start: int
+    start_time: float | None = None
+    zone: tzinfo | None = None
+    """That in which times are shown. None is this computer's."""
     moments: list[Moment] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
-    events: deque[Event] = field(default_factory=lambda: deque(maxlen=MAX_LISTED))
+    incidents: deque[Incident] = field(default_factory=lambda: deque(maxlen=MAX_LISTED))
+    """Those that are over."""
+    open_incidents: list[Incident] = field(default_factory=list)
+    incident_samples: list[int] = field(default_factory=list)
+
+    events: dict[str, deque[tuple[int, Event]]] = field(
+        default_factory=lambda: defaultdict(lambda: deque(maxlen=MAX_LISTED))
+    )
+    """By type, so that no type crowds out another. Each has its place among them all."""
     event_samples: list[int] = field(default_factory=list)
     event_tally: Counter[tuple[str, str | None]] = field(default_factory=Counter)
     """By type and channel."""
@@ -63,8 +78,12 @@ class Stretch:
     gap_sizes: list[int] = field(default_factory=list)
     lost: int = 0
 
+    def add_incident(self, incident: Incident) -> None:
+        (self.open_incidents if incident.end is None else self.incidents).append(incident)
+        self.incident_samples.append(incident.sample)
+
     def add_event(self, event: Event) -> None:
-        self.events.append(event)
+        self.events[event.type].append((len(self.event_samples), event))
         self.event_samples.append(event.sample)
         self.event_tally[event.type, event.channel] += 1
 

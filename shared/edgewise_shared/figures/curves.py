@@ -56,7 +56,7 @@ def _draw_shape(axes: Axes, shape: Response, source: str) -> None:
     low, typical, high = shape.curves
     values = np.linspace(shape.low, shape.high, len(typical))
     axes.plot(values, typical, color=BLUE, label="typical", zorder=3)
-    if np.ptp(shape.curves, axis=0).max() > 0.02 * np.ptp(shape.curves):
+    if shape.interacts:
         axes.plot(values, low, ":", color=GREY, label="low")
         axes.plot(values, high, "--", color=GREY, label="high")
         axes.legend(title="other inputs")

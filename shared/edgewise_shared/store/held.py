@@ -11,7 +11,7 @@ from edgewise_shared.incidents import Incident
 from edgewise_shared.packing import pack
 from edgewise_shared.snapshot import RawSamples, Snapshot
 from edgewise_shared.store.database import PARTS, Parts, Stream
-from edgewise_shared.store.records import pack_past_graph, pack_raw
+from edgewise_shared.store.records import keeps_curves, pack_past_graph, pack_raw
 
 MAX_HELD_BYTES = 4 << 20
 """For each stream, while commits fail. Past it the oldest records go."""
@@ -38,7 +38,8 @@ class HeldRecords:
     def pack_snapshot(self, snapshot: Snapshot) -> Parts:
         if self._past_graph is None or self._past_graph[0] is not snapshot.graph:  # A busy service repeats its graph.
             self._past_graph = snapshot.graph, pack_past_graph(snapshot.graph)
-        return pack(snapshot.span), pack(snapshot.sums, numeric=True), self._past_graph[1]
+        graph = pack_past_graph(snapshot.graph, curves=True) if keeps_curves(snapshot.span) else self._past_graph[1]
+        return pack(snapshot.span), pack(snapshot.sums, numeric=True), graph
 
     def add_events(self, events: Iterable[Event]) -> None:
         for event in events:

@@ -8,15 +8,21 @@ from edgewise_shared.arrays import Flags, Floats, Singles
 from edgewise_shared.graph import Evidence, Graph
 from edgewise_shared.incidents import Incident
 from edgewise_shared.packing import pack, unpack
-from edgewise_shared.snapshot import RawSamples
+from edgewise_shared.snapshot import RawSamples, Span
 
 _POWERS_OF_TEN = np.array([10**decimals for decimals in range(10)], np.float64)
 _TRIAL_ROWS = 32
 
 
-def pack_past_graph(graph: Graph) -> bytes:
-    """A past graph keeps its evidence to 0.4% and drops the links' shapes. The latest graph is stored apart, whole."""
-    return pack(without_shapes(graph, Evidence(_coarse(graph.evidence.lagged), _coarse(graph.evidence.instant))))
+def keeps_curves(span: Span) -> bool:
+    """About one snapshot in 64 does. A reader can tell which from the span alone."""
+    return span.end_sample // max(1, span.samples) % 64 == 0
+
+
+def pack_past_graph(graph: Graph, *, curves: bool = False) -> bytes:
+    """A past graph keeps its evidence to 0.4%, and mostly not its links' curves. The latest is stored apart, whole."""
+    evidence = Evidence(_coarse(graph.evidence.lagged), _coarse(graph.evidence.instant))
+    return pack(msgspec.structs.replace(graph, evidence=evidence) if curves else without_shapes(graph, evidence))
 
 
 def without_shapes(graph: Graph, evidence: Evidence) -> Graph:

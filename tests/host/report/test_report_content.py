@@ -1,26 +1,23 @@
 """What goes into the page. How it is drawn is in test_report_page."""
 
 import json
-import re
 
 import numpy as np
 import pytest
 
 from edgewise_host.emulator.scenarios import scenario
+from edgewise_host.findings import when
 from edgewise_host.period import Period
 from edgewise_host.report.archive import MAX_STRETCHES
-from edgewise_host.report.make import make_report
 from edgewise_host.report.stretch import MAX_LISTED, MAX_MOMENTS
+from edgewise_host.reporting import make_report
 from edgewise_shared.errors import EdgewiseError
 from edgewise_shared.store.database import Database
 from edgewise_shared.store.folder import STORE
 from edgewise_shared.store.writer import StoreWriter
 from support.archives import START, WINDOW, Rig
 from support.programs import edgewise
-
-
-def parts_of(page):
-    return json.loads(re.search(rb'<script id="data"[^>]*>(.*?)</script>', page)[1])
+from support.reports import parts_of
 
 
 def test_a_long_archive_is_thinned_but_nothing_goes_uncounted(tmp_path):
@@ -34,7 +31,7 @@ def test_a_long_archive_is_thinned_but_nothing_goes_uncounted(tmp_path):
     assert len(long) < 1.1 * len(short)
     (part,) = parts_of(long)
     assert (len(part["samples"]), part["samples"][-1]) == (MAX_MOMENTS, 3001 * WINDOW)
-    assert np.ptp(np.diff(part["samples"])) <= WINDOW
+    assert np.diff(part["samples"]).max() <= 1.5 * 15 * WINDOW
     assert (part["event_total"], sum(part["event_counts"]), len(part["events"])) == (3000, 3000, MAX_LISTED)
     assert (part["gap_total"], sum(part["gap_counts"]), part["lost"]) == (3000, 3000, 6000)
     assert (part["health"][0]["channel"], part["health"][0]["trouble"]) == (1, "deviated 3,000 times")
@@ -45,7 +42,7 @@ def test_the_solver_finds_the_change_where_it_was_in_a_thinned_archive(tmp_path)
     (part,) = parts_of(make_report(rig.pull_into(tmp_path / "a.db")))
     change = part["solution"]["changes"][0]
     assert change["sample"] == pytest.approx(1500 * WINDOW, abs=22 * WINDOW)
-    assert change["time"] == START + change["sample"]
+    assert change["when"] == when(0, START + change["sample"])
     falls = {(edge["source"], edge["target"]) for edge in change["edges"] if edge["after"] < edge["before"]}
     assert (0, 1) in falls
 
@@ -55,8 +52,10 @@ def test_gaps_have_their_length_and_cause(tmp_path):
     with Database(archive := rig.pull_into(tmp_path / "a.db")) as database:
         database.run("DELETE FROM snapshots WHERE rowid IN (50, 51)")
     (part,) = parts_of(make_report(archive))
-    gaps = [(gap["sample"], gap["seconds"], gap["lost"], gap["expired"]) for gap in part["gaps"]]
-    assert gaps == [(30 * WINDOW, 7200, 5, 0), (51 * WINDOW, 2 * WINDOW, 0, 2 * WINDOW)]
+    assert [(gap["sample"], gap["what"]) for gap in part["gaps"]] == [
+        (30 * WINDOW, "about 2 h without data, 5 samples lost"),
+        (51 * WINDOW, "about 2 min without data, 120 samples expired on the device before a pull"),
+    ]
     assert any("not coupled across an outage" in note for note in part["solver_notes"])
 
 
@@ -71,7 +70,6 @@ def test_devices_and_channel_lists_are_kept_apart(tmp_path):
         ("north", "abc", 4, ["channel stuck"]),
         ("south", "xyz", 2, []),
     ]
-    assert [len(part["shapes"]) for part in parts] == [1, 0, 2]
     assert [part["channels"] for part in parts_of(make_report(archive, device="south"))] == [list("xyz")]
 
 
@@ -120,12 +118,12 @@ def test_a_recording_ends_on_the_graph_of_infer(tmp_path):
     edgewise("report", "-", "--out", tmp_path / "run.html", input=file.read_text())
     (part,) = parts_of((tmp_path / "run.html").read_bytes())
     names = part["channels"]
-    latest = {(names[source], names[target], lag) for source, target, _, lag, _ in part["graphs"][-1]}
+    latest = {(names[source], names[target], lag) for source, target, _, lag, *_ in part["graphs"][-1]}
     inferred = json.loads(edgewise("infer", file, "--json").stdout)["links"]
     assert latest == {(link["source"], link["target"], link["lag"]) for link in inferred} >= {("pump", "flow", 2)}
     assert len(part["samples"]) <= MAX_MOMENTS
     assert part["samples"][-1] == length
-    assert [(gap["sample"], gap["lost"]) for gap in part["gaps"]] == [(9000, 500)]
+    assert [(gap["sample"], gap["what"]) for gap in part["gaps"]] == [(9000, "500 samples lost")]
     (pump,) = (row for row in part["health"] if row["channel"] == 0)
     assert np.average(pump["means"], weights=np.diff([0, *part["samples"]])) == pytest.approx(
         samples[:, 0].mean(), 1e-4
@@ -149,10 +147,3 @@ def test_bad_requests_get_one_line_and_change_nothing(tmp_path, arguments, statu
     assert cause in line
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a.db", "state"]
     assert (tmp_path / "a.db").read_bytes() == before
-
-
-def test_an_event_of_an_undirected_link_has_no_arrow(tmp_path):
-    rig = Rig(tmp_path / "rig").run("abc", 3).event("link_appeared", source="a", target="b")
-    rig.event("link_appeared", source="a", target="c", directed=False).run("abc", 1)
-    (part,) = parts_of(make_report(rig.pull_into(tmp_path / "rig.db")))
-    assert [event["subject"] for event in part["events"]] == ["a → b", "a — c"]

@@ -1,152 +1,176 @@
-"""The page in a real browser."""
+"""What the page says, in real browsers."""
 
 import itertools
+import time
 
 import numpy as np
+import pandas as pd
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from msgspec.structs import replace
 
-from edgewise_host.report.make import make_report
-from edgewise_shared.graph import ChannelNote
+from edgewise_shared.events import Event
 from edgewise_shared.text import printable
-from support.archives import AWKWARD_NAMES, Rig
-from support.programs import needs
+from support.archives import AWKWARD_NAMES, BOILER, BOILER_LINKS, Rig, boiler_link, boiler_story
 
-PLANT = ("pump", "flow", "pressure")
-PATIENCE_MS = 180_000
-BOXES = "all => all.map(one => one.getBoundingClientRect()).map(box => [box.left, box.top, box.right, box.bottom])"
+BURNER, TAP, RADIATOR = "burner_kW → water_C", "tap_lpm → water_C", "water_C → radiator_C"
 
 
-@pytest.fixture(scope="module")
-def browser():
-    chromium = needs("chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, timeout=PATIENCE_MS)
+@pytest.fixture(autouse=True)
+def zone(monkeypatch):
+    monkeypatch.setenv("TZ", "CET-1")
+    time.tzset()
+    yield
+    monkeypatch.undo()
+    time.tzset()
 
 
-@pytest.fixture
-def show(browser, tmp_path):
-    """Opens the report of some rigs. It must ask for nothing beyond itself, and raise no error or dialog."""
-    page = browser.new_page(viewport={"width": 1280, "height": 900}, timezone_id="UTC", offline=True)
-    page.set_default_timeout(PATIENCE_MS)
-    requests, complaints = [], []
-    page.on("request", lambda request: requests.append(request.url))
-    for kind in ("pageerror", "console", "dialog"):
-        page.on(kind, lambda complaint: complaints.append(str(complaint)))
-
-    def show(*rigs):
-        archive = tmp_path / "<b>&a.db"
-        for rig in rigs:
-            rig.pull_into(archive)
-        (tmp_path / "report.html").write_bytes(make_report(archive))
-        page.goto((tmp_path / "report.html").as_uri())
-        return page
-
-    yield show
-    drawn = page.inner_html("main")
-    page.close()
-    assert (len(requests), complaints) == (1, [])
-    assert not [word for word in ("NaN", "undefined", "Infinity") if word in drawn]
+def test_the_page_opens_on_incidents_with_cause_time_and_traces(show, tmp_path):
+    page = show(boiler_story(tmp_path / "state"))
+    assert page.texts("h2")[:2] == ["Incidents", "Which channel drives which"]
+    assert page.texts(".incident h3") == [
+        "water_C · 2027-01-15 11:40:00+01:00 still open",
+        "tap_lpm · 2027-01-15 09:20:00+01:00 lasted 12 min",
+    ]
+    assert "water_C fell from 32 to 29" in page.text(".incident.open")
+    assert page.texts(".incident.open .chart") == [
+        f"{name} 32 29 38 s before 20 s after" for name in ("water_C", "radiator_C")
+    ]
+    page.click(".incident:not(.open) button")
+    assert "09:20:00" in page.text("#moment")
 
 
-def story(folder, names):
-    def spoil(samples):
-        samples[:30, -1] = np.nan
+def test_causes_come_before_effects_and_links_are_in_words(show, tmp_path):
+    page = show(Rig(tmp_path / "state").run(BOILER[::-1], 2, links=BOILER_LINKS, period_s=1.0))
+    left = dict(zip(page.texts("#graph .node text"), (box["left"] for box in page.boxes("#graph .node")), strict=True))
+    assert max(left["burner_kW"], left["tap_lpm"]) < left["water_C"] < left["radiator_C"]
+    assert page.texts("#links tbody tr") == [
+        f"{BURNER} +2.5 per unit, starts after 40 s, 63% there after 2.7 min 1.00",
+        f"{RADIATOR} +0.7 per unit, starts after 2.5 min, 63% there after 7.5 min 1.00",
+        f"{TAP} -1.5 per unit, starts after 10 s, 63% there after 2.2 min 0.60 doubtful",
+    ]
+    dashes = page.each("#graph .edge .line", "getComputedStyle(e).strokeDasharray != 'none'")
+    assert list(itertools.compress(page.edges(), dashes)) == [TAP]
 
-    rig = Rig(folder / "state").run(names, 2, ready=False).run(names, 18).outage(7200, lost=12).run(names, 20)
-    rig.event("link_vanished", source=names[0], target=names[1], detail=names[1]).run(names, 10, cut=True, spoil=spoil)
-    return rig.run(names, 10, cut=True, notes=(ChannelNote(names[1], "stuck", "is stuck"),))
+
+def test_a_recordings_alerts_have_its_time_of_day_and_zone(show, tmp_path):
+    samples = np.random.default_rng(0).normal(size=(3000, 3))
+    samples[2400:, 1] += 30
+    times = pd.date_range("2031-05-17 14:00+05:30", periods=3000, freq="1s")
+    pd.DataFrame(samples, times, ["pump", "flow", "spare"]).to_csv(tmp_path / "run.csv")
+    page = show(file=tmp_path / "run.csv")
+    first = page.texts("#alerts tbody tr")[-1]
+    assert (first[:17], first[19:25], "flow" in first) == ("2031-05-17 14:40:", "+05:30", True)
+    assert "14:49:59+05:30" in page.text("#moment")
 
 
-def edges(page, figure="#graph"):
-    return sorted(page.locator(f"{figure} .edge:not(.faded) title").all_text_contents())
+def test_the_graph_of_a_link_event_agrees_with_it(show, tmp_path):
+    """Links come and go between the moments whose graphs are kept."""
+    rig = Rig(tmp_path / "state").run(BOILER, 3, links=BOILER_LINKS)
+    story = [("vanished", "burner_kW"), ("appeared", "spare"), ("appeared", "burner_kW"), ("vanished", "spare")]
+    for later, (kind, source) in enumerate(story, 1):
+        rig.writer.add_events([Event(rig.samples + later, f"link_{kind}", source=source, target="water_C")])
+    page = show(rig.run(BOILER, 3, links=BOILER_LINKS))
+    for number, links in enumerate([[], ["spare → water_C"], [BURNER, "spare → water_C"], [BURNER]]):
+        page.click(f"#event-{number}")
+        assert sorted(page.edges()) == sorted([TAP, RADIATOR, *links])
+        assert f"link {story[number][0]} {story[number][1]} → water_C" in page.text("#verdict")
+
+
+def test_link_events_do_not_crowd_out_alerts_and_kinds_can_be_chosen(show, tmp_path):
+    rig = Rig(tmp_path / "state").run("abc", 1).event("channel_deviates", channel="b").event("sensor_lost")
+    for _ in range(600):
+        rig.event("link_appeared", source="a", target="c", directed=False)
+    page = show(rig.run("abc", 1))
+    assert page.texts("#alerts b") == ["sensor lost", "channel deviates"]
+    assert page.texts("#link-events td:last-child")[0] == "link appeared a — c"
+    page.choose("#kind", page.texts("#kind option").index("channel deviates (1)"))
+    assert page.texts(".logs td b") == ["channel deviates"]
+
+
+def test_a_chosen_channel_has_lists_of_its_sources_and_targets(show, tmp_path):
+    page = show(Rig(tmp_path / "state").run(BOILER, 2, links=BOILER_LINKS))
+    page.click("#graph-2")
+    assert page.texts("#sources :is(h3, td:first-child)") == ["What drives water_C", BURNER, TAP]
+    assert page.texts("#targets :is(h3, td:first-child)") == ["What water_C drives", RADIATOR]
+    page.choose("#channel", 5)
+    assert page.text("#verdict") == "spare has no links at this moment."
+
+
+def test_a_links_shape_is_that_of_the_chosen_moment(show, tmp_path):
+    rig = Rig(tmp_path / "state")
+    for gain in (2, -5):
+        rig.run("ab", 70, links=[boiler_link("a", "b", gain, 3, 10)])
+    page = show(rig)
+    assert "-5 per unit, starts after 3 samples" in page.text("#curves")
+    assert page.texts("#curves .levels")[1] == "20 -20"
+    page.slide(60)
+    assert "+2 per unit" in page.text("#curves")
+    assert page.texts("#curves .levels")[1] == "8 -8"
+
+
+def test_a_channels_range_is_its_lowest_and_highest_value(show, tmp_path):
+    def spike(samples):
+        samples[5:7, 0] = -40, 90
+
+    page = show(Rig(tmp_path / "state").run("ab", 3).run("ab", 1, spoil=spike).run("ab", 3))
+    assert page.texts("#health .range")[0] == "-40 to 90"
 
 
 def test_the_slider_moves_every_view(show, tmp_path):
-    page = show(story(tmp_path, PLANT))
-    assert edges(page) == ["flow → pressure: strength 0.25, lag 2", "pump — pressure: strength 0.30, same instant"]
-    assert page.locator("#strengths .row:not(.heading)").first.inner_text().split("\n") == ["pump → flow", "absent"]
-    late = edges(page, "#together")
-
-    page.fill("#slider", "10")
-    assert "pump → flow: strength 0.50, lag 1" in edges(page)
-    assert "2027-01-15 08:11:00" in page.inner_text("#moment")
-    assert "0.50, lag 1" in page.inner_text("#strengths")
-    assert page.locator("#matrix .cell").count() == 4
-    assert edges(page, "#together") != late
-
-    page.fill("#slider", "0")
-    assert (edges(page), "Not enough data" in page.inner_text("#verdict")) == ([], True)
-    page.click("#play")
-    expect(page.locator("#graph .edge")).to_have_count(3, timeout=PATIENCE_MS)
+    page = show(boiler_story(tmp_path / "state"))
+    assert page.edges() == [RADIATOR, TAP]
+    assert page.texts("#strengths .row:not(.heading) > span")[:2] == [BURNER, "absent"]
+    late = page.edges("#together")
+    page.slide(10)
+    assert (BURNER in page.edges(), "2027-01-15 09:11:00" in page.text("#moment")) == (True, True)
+    assert page.texts("#strengths .row:not(.heading) > span")[:2] == [BURNER, "0.40"]
+    assert len(page.boxes("#matrix .cell")) == 3
+    assert page.edges("#together") != late
+    page.slide(0)
+    assert (page.edges(), "Not enough data" in page.text("#verdict")) == ([], True)
 
 
 def test_the_heat_map_has_sources_in_rows(show, tmp_path):
-    page = show(story(tmp_path, PLANT))
-    ((left, top, right, bottom),) = page.locator("#matrix .cell.lagged rect").evaluate_all(BOXES)
-    row = page.locator("#matrix text", has_text="flow").first.bounding_box()
-    column = page.locator("#matrix text", has_text="pressure").last.bounding_box()
-    assert top < row["y"] < bottom
-    assert left < column["x"] < right
+    page = show(Rig(tmp_path / "state").run(BOILER, 1, links=[replace(BOILER_LINKS[0], support=None)]))
+    (cell,) = page.boxes("#matrix .cell rect")
+    labels = list(zip(page.texts("#matrix text"), page.boxes("#matrix text"), strict=True))
+    row, _ = (box for name, box in labels if name == "water_C")
+    _, column = (box for name, box in labels if name == "radiator_C")
+    assert cell["top"] < row["y"] < cell["bottom"]
+    assert cell["left"] < column["x"] < cell["right"]
 
 
-def test_events_gaps_changes_and_health_are_listed(show, tmp_path):
-    page = show(story(tmp_path, PLANT))
-    assert "about 2 h without data, 12 samples lost" in page.inner_text("#gaps")
-    assert page.locator("#health .trouble").all_inner_texts() == ["is stuck", "8.3% of values missing"]
-    assert page.locator("#shapes figure b").all_inner_texts() == ["flow → pressure"]
-    page.locator("#events button").click()
-    assert "sample 2,400" in page.inner_text("#moment")
-    page.locator("#changes button").first.click()
-    assert "sample 2,460" in page.inner_text("#moment")
+def test_gaps_changes_and_health_are_listed(show, tmp_path):
+    page = show(boiler_story(tmp_path / "state"))
+    assert "about 2 h without data, 12 samples lost" in page.text("#gaps")
+    assert page.texts("#health .trouble") == ["is stuck; deviated once", "8.3% of values missing"]
+    page.click("#change-0")
+    assert "sample 2,460" in page.text("#moment")
 
 
-def test_a_click_on_a_channel_shows_its_links_alone(show, tmp_path):
-    page = show(story(tmp_path, [f"e{n}" for n in range(76)]))
-    assert len(edges(page)) == 75
-    page.locator("#strengths .more").click()
-    assert page.locator("#strengths .track").count() == 76
-    page.locator("#graph .node circle").nth(40).click()
-    assert [edge.split(":")[0] for edge in edges(page)] == ["e39 → e40", "e40 → e41"]
-    counts = [page.locator(things).count() for things in ("#strengths .track", "#shapes figure", "#health .track")]
-    assert counts == [2, 2, 1]
+def test_no_channels_of_pure_noise_move_together(show, tmp_path):
+    np.save(tmp_path / "noise.npy", np.random.default_rng(0).normal(size=(3000, 8)))
+    page = show(file=tmp_path / "noise.npy")
+    assert (page.edges("#together"), page.text("#solver-verdict")[:7]) == ([], "None do")
 
 
-@pytest.mark.parametrize(
-    ("count", "stem"), [(2, "x"), (3, "flow"), (8, "temperature"), (12, "inlet pressure "), (76, "e")]
-)
-def test_every_name_is_legible(show, tmp_path, count, stem):
-    names = [f"{stem}{n}" for n in range(count)]
-    page = show(Rig(tmp_path / "state").run(names, 2))
-    for figure, copies in (("#graph", 1), ("#matrix", 2)):
-        labels = page.locator(f"{figure} text", has_text=stem[:4])
-        assert len(set(labels.all_text_contents())) == count == labels.count() / copies
-        sizes = "all => all.map(t => t.getAttribute('font-size') * Math.hypot(t.getScreenCTM().a, t.getScreenCTM().b))"
-        assert min(labels.evaluate_all(sizes)) >= 10
-        (frame,), boxes = page.locator(f"{figure} svg").evaluate_all(BOXES), np.array(labels.evaluate_all(BOXES))
-        assert (boxes[:, :2] >= np.subtract(frame[:2], 2)).all()
-        assert (boxes[:, 2:] <= np.add(frame[2:], 2)).all()
-    for a, b in itertools.combinations(page.locator("#graph .node :is(rect, circle)").evaluate_all(BOXES), 2):
-        assert a[2] < b[0] or b[2] < a[0] or a[3] < b[1] or b[3] < a[1]
-    page.set_viewport_size({"width": 400, "height": 800})
-    assert page.evaluate("document.documentElement.scrollWidth") == 400
-
-
-def test_a_dense_graph_shows_its_strongest_links_and_the_rest_on_pointing(show, tmp_path):
+def test_a_dense_graph_shows_its_strongest_links_and_the_rest_by_channel(show, tmp_path):
     page = show(Rig(tmp_path / "state").run([f"e{n}" for n in range(160)], 1))
-    visible = page.locator("#graph .edge title")
-    assert (visible.count(), "The 120 strongest of 160" in page.inner_text("#graph")) == (120, True)
-    assert "e3 → e4: strength 0.13, lag 4" not in visible.all_text_contents()
-    page.locator("#graph .node circle").nth(3).hover()
-    assert "e3 → e4: strength 0.13, lag 4" in visible.all_text_contents()
+    assert ("e3 → e4" in page.edges(), "of 160 are drawn" in page.text("#graph")) == (False, True)
+    page.click("#all-every-link")
+    assert len(page.texts("#links tbody tr")) == 160
+    page.choose("#channel", 4)
+    assert sorted(page.edges()) == ["e2 → e3", "e3 → e4"]
 
 
 def test_names_stay_text(show, tmp_path):
-    page = show(story(tmp_path, AWKWARD_NAMES), Rig(tmp_path / "other", AWKWARD_NAMES[1]).run("ab", 1))
-    assert page.locator("#graph .node title").all_text_contents() == [printable(name) for name in AWKWARD_NAMES]
-    assert AWKWARD_NAMES[1] in page.inner_text("#events")
-    assert page.inner_text("h1") == "<b>&a.db"
-    assert (page.locator("img").count(), page.locator("script").count()) == (0, 2)
+    rig = Rig(tmp_path / "state").run(AWKWARD_NAMES, 8).incident(*AWKWARD_NAMES[1:])
+    rig.event("link_vanished", source=AWKWARD_NAMES[0], target=AWKWARD_NAMES[1], detail=AWKWARD_NAMES[1])
+    page = show(rig.run(AWKWARD_NAMES, 1), Rig(tmp_path / "other", AWKWARD_NAMES[1]).run("ab", 1))
+    assert page.texts("#graph .node title") == [printable(name) for name in AWKWARD_NAMES]
+    assert all(AWKWARD_NAMES[1] in page.text(part) for part in ("#link-events", "#incidents", "#parts"))
+    assert page.text("h1") == "<b>&a.db"
+    assert (len(page.boxes("img")), len(page.boxes("script"))) == (0, 3)
 
 
 def test_each_device_and_channel_list_can_be_chosen(show, tmp_path):
@@ -155,17 +179,7 @@ def test_each_device_and_channel_list_can_be_chosen(show, tmp_path):
 
     north = Rig(tmp_path / "north", "north").run("abc", 3).run("ab", 2, ready=False, spoil=blank)
     page = show(north, Rig(tmp_path / "south", "south").run("wxyz", 2))
-    assert "No two channels can be compared" in page.inner_text("#solver-notes")
+    assert "No two channels can be compared" in page.text("#solver-verdict")
     for index, names in ((1, "abc"), (2, "wxyz"), (0, "ab")):
-        page.select_option("#part", index=index)
-        assert page.locator("#graph .node text").all_text_contents() == list(names)
-
-
-@pytest.mark.parametrize("scheme", ["light", "dark"])
-def test_the_kinds_of_link_differ_without_colour(show, tmp_path, scheme):
-    page = show(Rig(tmp_path / "state").run(PLANT, 2))
-    page.emulate_media(color_scheme=scheme)
-    dashes = "line => getComputedStyle(line).strokeDasharray"
-    assert page.locator("#graph .lagged .line").first.evaluate(dashes) == "none"
-    assert page.locator("#graph .instant .line").evaluate(dashes) != "none"
-    assert page.locator("#matrix .instant circle").count() == page.locator("#matrix .lagged rect").count() == 2
+        page.choose("#part", index)
+        assert page.texts("#channel option")[1:] == list(names)

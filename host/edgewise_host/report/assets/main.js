@@ -1,78 +1,123 @@
-// The controls, and what each of them redraws.
+// The controls, and what each change of the view redraws.
 
-const parts = JSON.parse(byId("data").textContent);
 const PLAY_SECONDS = 12;
+const SETTLE_MS = 300;
 let player = null;
+let settling = null;
 
-function extent({ start, samples, times }) {
-  const counts = `samples ${whole(start)} to ${whole(samples.at(-1))}`;
-  return times[0] === null ? counts : `${clock(times[0])} to ${clock(times.at(-1))}`;
-}
-
-function showFrame(frame) {
-  const { samples, times } = view.part;
-  view.frame = byId("slider").value = frame;
-  document.body.style.setProperty("--now", `${100 * along(samples[frame])}%`);
-  const sample = `sample ${whole(samples[frame])}`;
-  const place = `moment ${frame + 1} of ${samples.length}`;
-  const [main, aside] = times[frame] === null ? [sample, place] : [clock(times[frame]), sample];
-  byId("moment").replaceChildren(html("b", {}, main), html("small", { class: "quiet" }, aside));
-  drawLinks();
-  drawTogether();
-}
-
-function showFocus(channel) {
-  view.focus = channel;
-  byId("focus").value = channel ?? "";
-  drawStrengths();
-  drawShapes();
-  drawEvents();
-  drawHealth();
-  showFrame(view.frame);
-}
-
-function showPart(part) {
-  pause();
-  view.part = part;
-  view.frame = byId("slider").max = part.samples.length - 1;
-  part.links ??= linkHistories(part);
-  part.layout = boxedLayout() ?? radialLayout();
-  document.body.classList.toggle("wide", isWide());
-  byId("extent").textContent = [part.device && `Device ${part.device}`, extent(part)].filter(Boolean).join(" · ");
-  byId("part-notes").replaceChildren(...part.notes.map((note) => html("p", {}, note)));
-  byId("strongest").textContent = part.strong.toFixed(2);
+function drawPart() {
+  const { part } = view;
   const totals = {
-    channels: part.channels.length,
+    incidents: part.incident_total,
     "latest links": part.ready.at(-1) ? part.graphs.at(-1).length : "–",
+    channels: part.channels.length,
     samples: part.samples.at(-1) - part.start,
     events: part.event_total,
     gaps: part.gap_total,
   };
-  byId("totals").replaceChildren(...Object.entries(totals).map(([name, total]) => html("div", {}, html("dt", {}, name), html("dd", {}, whole(total)))));
-  byId("focus").replaceChildren(html("option", { value: "" }, "All channels"), ...part.channels.map((name, value) => html("option", { value }, shortened(name, 40))));
+  const option = (value, text) => html("option", { value }, text);
+  put("extent", [part.device && `Device ${isolated(part.device)}`, part.extent].filter(Boolean).join(" · "));
+  put("totals", Object.entries(totals).map(([name, total]) => html("div", {}, html("dt", {}, name), html("dd", {}, whole(total)))));
+  put("part-notes", part.notes.map((note) => html("p", {}, note)));
+  put("channel", option("", "All channels"), part.labels.map((name, channel) => option(channel, name)));
+  put("kind", option("", "All kinds"), Object.entries(part.event_types).map(([type, count]) => option(type, `${type} (${whole(count)})`)));
   drawOverview();
-  drawChanges();
-  drawGaps();
-  showFocus(null);
+}
+
+function setControls() {
+  const { part, frame, event } = view;
+  const { sample, when } = event ?? { sample: part.samples[frame], when: part.when[frame] };
+  const aside = when.startsWith("sample") ? `moment ${frame + 1} of ${part.samples.length}` : `sample ${whole(sample)}`;
+  byId("part").selectedIndex = parts.indexOf(part);
+  byId("channel").value = view.channel ?? "";
+  byId("kind").value = view.kind ?? "";
+  fill(byId("slider"), { max: part.samples.length - 1, "aria-valuetext": when }, []).value = frame;
+  document.querySelector("main").style.setProperty("--now", `${100 * along(sample)}%`);
+  put("moment", html("b", {}, when), html("span", { class: "small quiet" }, aside));
+}
+
+/** Each panel, and what it depends on besides the part. */
+const PANELS = [
+  [drawPart, []],
+  [drawIncidents, ["channel", "opened"]],
+  [drawLinks, ["frame", "event", "channel", "opened", "width"]],
+  [drawCurves, ["frame", "event", "channel", "opened"]],
+  [drawEvents, ["channel", "kind", "opened"]],
+  [drawGaps, ["opened"]],
+  [drawStrengths, ["frame", "channel", "opened"]],
+  [drawMatrix, ["frame", "event", "channel", "width"]],
+  [drawChanges, ["opened"]],
+  [drawTogether, ["frame", "channel", "width"]],
+  [drawHealth, ["channel", "opened"]],
+];
+
+function show(changes = {}) {
+  const [before, focused] = [view, document.activeElement];
+  const section = focused.closest("section");
+  view = { ...view, ...changes, width: document.body.clientWidth };
+  for (const [draw, keys] of PANELS) {
+    if (["part", ...keys].some((key) => view[key] !== before[key])) draw();
+  }
+  setControls();
+  if (!focused.isConnected) (byId(focused.id) ?? fill(section.querySelector("h2"), { tabindex: -1 }, [])).focus();
 }
 
 function pause() {
   clearInterval(player);
+  clearTimeout(settling);
   player = null;
-  byId("play").textContent = "Play";
+  put("play", "Play");
 }
 
 function play() {
   const last = view.part.samples.length - 1;
-  if (view.frame === last) showFrame(0);
-  player = setInterval(() => (view.frame < last ? showFrame(view.frame + 1) : pause()), Math.min(500, (1000 * PLAY_SECONDS) / last));
-  byId("play").textContent = "Pause";
+  show({ frame: view.frame === last ? 0 : view.frame, event: null });
+  player = setInterval(() => (view.frame < last ? show({ frame: view.frame + 1 }) : go({})), Math.min(500, (1000 * PLAY_SECONDS) / last));
+  put("play", "Pause");
 }
 
-byId("play").onclick = () => (player === null ? play() : pause());
-byId("slider").oninput = ({ target }) => showFrame(Number(target.value));
-byId("focus").onchange = ({ target }) => showFocus(target.value === "" ? null : Number(target.value));
-byId("part").onchange = ({ target }) => showPart(parts[target.selectedIndex]);
-byId("part").append(...parts.map((part) => html("option", {}, `${part.device}: ${counted(part.channels.length, "channel")}, ${extent(part)}`)));
+/** A whole drag of the slider is one step in the history. */
+function slide(frame) {
+  pause();
+  show({ frame, event: null });
+  settling = setTimeout(record, SETTLE_MS);
+}
+
+/** Paper has no controls, so every list is opened, and the other devices and channel lists follow this one. */
+function layOutForPaper() {
+  const [shown, main] = [view, document.querySelector("main")];
+  document.body.classList.add("printing");
+  const copies = parts.filter((part) => part !== shown.part).map((part) => {
+    show({ ...firstView(part), opened: "all" });
+    return main.cloneNode(true);
+  });
+  show({ ...shown, opened: "all" });
+  main.after(...copies);
+  const restore = () => {
+    for (const copy of copies) copy.remove();
+    document.body.classList.remove("printing");
+    show(shown);
+  };
+  addEventListener("afterprint", restore, { once: true });
+}
+
+function followAddress() {
+  if (view.part && addressOf(view) === addressOf(addressedView())) return setControls();
+  pause();
+  show(addressedView());
+}
+
+byId("play").onclick = () => (player === null ? play() : go({}));
+byId("slider").oninput = ({ target }) => slide(target.valueAsNumber);
+byId("channel").onchange = ({ target }) => go({ channel: target.value === "" ? null : Number(target.value) });
+byId("kind").onchange = ({ target }) => go({ kind: target.value || null });
+byId("part").onchange = ({ target }) => go(firstView(parts[target.selectedIndex]));
+byId("save-svg").onclick = () => save("graph.svg", graphAsSvg());
+byId("save-png").onclick = async () => save("graph.png", await graphAsPng());
+addEventListener("hashchange", followAddress);
+addEventListener("beforeprint", layOutForPaper);
+addEventListener("resize", () => show());
+put("part", parts.map((part) => html("option", {}, `${isolated(part.device)}: ${counted(part.channels.length, "channel")}, ${part.extent}`)));
 byId("parts").hidden = parts.length === 1;
-showPart(parts[0]);
+document.querySelector("main").hidden = false;
+followAddress();

@@ -1,119 +1,89 @@
-// A graph on a ring. No edge passes under a node, and a channel keeps its place at every moment and in both graphs.
+// A graph in layers, with causes before their effects. Text keeps its size: where room is short, fewer edges are drawn.
 
-const RING_WIDTH = 600;
-const MOST_EDGES = 120;
+const EDGE_COUNTS = [48, 32, 20, 12, 8, 5, 3, 1];
+const MOST_LABELLED = 20;
+const [NAME_SIZE, LABEL_SIZE, LEAST_SCALE, MOST_HEIGHT] = [14, 13, 0.85, 1000];
 
-/** For a few channels: each name in a box, on an ellipse. Null if that leaves no room for arrows between them. */
-function boxedLayout() {
-  const { channels, order } = view.part;
-  const size = 14;
-  const height = Math.min(500, 200 + 25 * channels.length);
-  const names = channels.map((name) => shortened(name, 20));
-  const halves = names.map((name) => Math.max(18, textWidth(name, size) / 2 + 12));
-  const nodes = [];
-  order.forEach((channel, place) => {
-    const angle = (order.length % 2 ? -Math.PI / 2 : Math.PI) + (2 * Math.PI * place) / order.length;
-    const half = halves[channel];
-    const x = RING_WIDTH / 2 + Math.min(0.62 * height, RING_WIDTH / 2 - largest(halves) - 4) * Math.cos(angle);
-    const y = height / 2 + (height / 2 - 22) * Math.sin(angle);
-    nodes[channel] = {
-      x, y, half,
-      covers: ([px, py]) => Math.abs(px - x) < half + 3 && Math.abs(py - y) < 18,
-      draw: () => [
-        svg("rect", { x: x - half, y: y - 15, width: 2 * half, height: 30, rx: 9 }),
-        svg("text", { x, y, "font-size": size, "text-anchor": "middle" }, names[channel]),
-      ],
-    };
-  });
-  const crowds = (a, b) => a !== b && Math.abs(a.x - b.x) < a.half + b.half + 26 && Math.abs(a.y - b.y) < 54;
-  return nodes.some((a) => nodes.some((b) => crowds(a, b))) ? null : { nodes, height, pull: 0.12, thickness: 5 };
-}
+const layouts = new Map();
 
-/** For many: dots on a circle, their names pointing outwards. */
-function radialLayout() {
-  const { channels, order } = view.part;
-  const middle = RING_WIDTH / 2;
-  const size = Math.min(13, 1150 / channels.length);
-  const names = channels.map((name) => shortened(name, 16));
-  const radius = middle - size - 4 - largest(names.map((name) => textWidth(name, size)));
-  const nodes = [];
-  order.forEach((channel, place) => {
-    const angle = (2 * Math.PI * place) / order.length - Math.PI / 2;
-    const [x, y] = [middle + radius * Math.cos(angle), middle + radius * Math.sin(angle)];
-    const side = Math.cos(angle) < -1e-9 ? -1 : 1;
-    const turn = `rotate(${(angle * 180) / Math.PI + (side < 0 ? 180 : 0)} ${x} ${y})`;
-    const label = { x: x + side * 0.8 * size, y, "font-size": size, "text-anchor": side < 0 ? "end" : "start", transform: turn };
-    nodes[channel] = {
-      x, y,
-      covers: ([px, py]) => Math.hypot(px - x, py - y) < 0.5 * size,
-      draw: () => [svg("circle", { cx: x, cy: y, r: 0.32 * size }), svg("text", label, names[channel])],
-    };
-  });
-  return { nodes, height: RING_WIDTH, pull: 0.62, thickness: Math.max(1, size / 4.5) };
-}
-
-/** Points along a curve that bends towards the middle. Arrows keep to their right, so that a two-way pair shows both. */
-function arc(layout, from, to, swerve) {
-  const [dx, dy] = [to.x - from.x, to.y - from.y];
-  const length = Math.hypot(dx, dy);
-  const [midX, midY] = [(from.x + to.x) / 2, (from.y + to.y) / 2];
-  const pull = layout.pull * Math.min(1, 0.3 + length / 260);
-  const bendX = midX + pull * (RING_WIDTH / 2 - midX) - (swerve * dy) / length;
-  const bendY = midY + pull * (layout.height / 2 - midY) + (swerve * dx) / length;
-  const point = (t) => [
-    (1 - t) ** 2 * from.x + 2 * t * (1 - t) * bendX + t * t * to.x,
-    (1 - t) ** 2 * from.y + 2 * t * (1 - t) * bendY + t * t * to.y,
-  ];
-  return Array.from({ length: 81 }, (_, step) => point(step / 80)).filter((at) => !from.covers(at) && !to.covers(at));
-}
-
-function drawEdge(layout, edge) {
-  let points = arc(layout, layout.nodes[edge.source], layout.nodes[edge.target], edge.directed ? 5 * layout.thickness : 0);
-  const width = layout.thickness * (0.22 + 0.78 * edge.share);
-  const group = svg("g", { class: `edge ${edge.kind}`, opacity: 0.5 + 0.45 * edge.share }, tip(edge.label));
-  if (points.length < 2) return group;
-  if (edge.directed) {
-    const length = 4 + layout.thickness + 1.4 * width;
-    const [x, y] = points.at(-1);
-    points = points.filter(([px, py], index) => index === 0 || Math.hypot(px - x, py - y) > length);
-    const angle = Math.atan2(y - points.at(-1)[1], x - points.at(-1)[0]);
-    const back = (turn, reach) => [x - reach * Math.cos(angle + turn), y - reach * Math.sin(angle + turn)];
-    points.push(back(0, 0.85 * length));
-    group.append(svg("path", { class: "solid", d: polyline([[x, y], back(0.42, length), back(-0.42, length)]) }));
-  }
-  group.append(svg("path", { class: "line", "stroke-width": width, d: polyline(points) }));
-  return group;
-}
-
-/** Edges have source, target, kind, directed, label, strength, and share: that against a strong one. */
-function drawNetwork(box, label, edges, total = edges.length) {
-  const { channels, layout } = view.part;
-  const ranked = edges.toSorted((a, b) => b.strength - a.strength);
+/** Dagre cuts a loop where it first meets it, so the nodes go in with causes first. */
+function layOut(edges, rankdir, labelled) {
+  const { order, labels } = view.part;
   const linked = new Set(edges.flatMap((edge) => [edge.source, edge.target]));
-  const lines = svg("g");
-  const highlight = (chosen) => {
-    const touches = (edge) => edge.source === chosen || edge.target === chosen;
-    const near = new Set([chosen, ...edges.filter(touches).flatMap((edge) => [edge.source, edge.target])]);
-    const shown = ranked.filter((edge, rank) => rank < MOST_EDGES || touches(edge)).reverse();
-    for (const edge of shown) {
-      edge.element ??= drawEdge(layout, edge);
-      edge.element.classList.toggle("faded", chosen !== null && !touches(edge));
+  const nodes = order.filter((channel) => linked.has(channel)).map((channel) => [`n${channel}`, textWidth(labels[channel], NAME_SIZE) + 20]);
+  // Widths go in steps, so that a figure that wobbles does not move the picture.
+  const lines = edges.map((edge) => [`n${edge.source}`, `n${edge.target}`, labelled ? 30 * Math.ceil(textWidth(edge.label, LABEL_SIZE) / 30) : 0]);
+  const key = JSON.stringify([rankdir, nodes, lines.toSorted()]);
+  if (!layouts.has(key)) {
+    const graph = new dagre.graphlib.Graph();
+    graph.setGraph({ rankdir, nodesep: 14, edgesep: labelled ? 8 : 10, ranksep: 52, marginx: 6, marginy: 8 });
+    for (const [node, width] of nodes) graph.setNode(node, { width, height: 30 });
+    for (const [from, to, width] of lines) graph.setEdge(from, to, { width, height: width && 18, labelpos: "c" });
+    dagre.layout(graph);
+    layouts.set(key, graph);
+  }
+  return layouts.get(key);
+}
+
+/** The most edges that fit, from left to right if they can, and with their labels if they can. */
+function fitted(edges, room) {
+  let attempt;
+  for (const count of new Set(EDGE_COUNTS.map((count) => Math.min(count, edges.length)))) {
+    const shown = edges.slice(0, count);
+    for (const labelled of count <= MOST_LABELLED && shown[0].label ? [true, false] : [false]) {
+      for (const rankdir of ["LR", "TB"]) {
+        attempt = { shown, labelled, layout: layOut(shown, rankdir, labelled) };
+        const { width, height } = attempt.layout.graph();
+        if (LEAST_SCALE * width <= room && height <= MOST_HEIGHT) return attempt;
+      }
     }
-    lines.replaceChildren(...shown.map((edge) => edge.element));
-    nodes.forEach((node, channel) => {
-      node.classList.toggle("faded", chosen !== null && !near.has(channel));
-      node.classList.toggle("chosen", channel === chosen);
-    });
+  }
+  return attempt;
+}
+
+function drawEdge(edge, route, labelled) {
+  const points = route.points.map(({ x, y }) => [x, y]);
+  const width = 1.2 + 2.2 * edge.share;
+  const [[x, y], [fromX, fromY]] = [points.at(-1), points.at(-2)];
+  const angle = Math.atan2(y - fromY, x - fromX);
+  const back = (turn, reach) => [x - reach * Math.cos(angle + turn), y - reach * Math.sin(angle + turn)];
+  const head = 8 + width;
+  if (edge.directed) points[points.length - 1] = back(0, 0.8 * head);
+  const halfway = (index) => points[index].map((value, axis) => (value + points[index + 1][axis]) / 2);
+  const bends = points.slice(1, -1).map((point, index) => `Q${point} ${halfway(index + 1)}`);
+  return svg("g", { class: `edge ${edge.style}` },
+    tip(edge.title),
+    svg("path", { class: "line", "stroke-width": width, d: `M${points[0]}L${halfway(0)}${bends.join("")}L${points.at(-1)}` }),
+    edge.directed && svg("path", { class: "solid", d: polyline([[x, y], back(0.42, head), back(-0.42, head)]) }),
+    labelled && svg("text", { x: route.x, y: route.y, "font-size": LABEL_SIZE, "text-anchor": "middle" }, edge.label));
+}
+
+function drawNode(id, channel, { x, y, width, height }) {
+  const choose = () => go({ channel: channel === view.channel ? null : channel });
+  const onkeydown = (press) => {
+    if (press.key !== "Enter" && press.key !== " ") return;
+    press.preventDefault();
+    choose();
   };
-  const nodes = layout.nodes.map((node, channel) => svg("g", {
-    class: linked.has(channel) ? "node" : "node alone",
-    onmouseenter: () => highlight(channel),
-    onmouseleave: () => highlight(view.focus),
-    onclick: () => showFocus(channel === view.focus ? null : channel),
-  }, tip(channels[channel]), node.draw()));
-  highlight(view.focus);
-  box.replaceChildren(picture(RING_WIDTH, layout.height, label, lines, nodes));
-  if (total <= Math.min(edges.length, MOST_EDGES)) return;
-  const some = `The ${Math.min(edges.length, MOST_EDGES)} strongest of ${whole(total)}. Point at a channel to see more of its own.`;
-  box.prepend(html("p", { class: "quiet aside" }, some));
+  return svg("g", { id, class: "node", role: "button", tabindex: 0, "aria-pressed": channel === view.channel, onclick: choose, onkeydown },
+    tip(view.part.channels[channel]),
+    svg("rect", { x: x - width / 2, y: y - height / 2, width, height, rx: 8 }),
+    svg("text", { x, y, "font-size": NAME_SIZE, "text-anchor": "middle" }, view.part.labels[channel]));
+}
+
+/** Edges come most important first. Each has source, target, directed, style, title, share (of a strong one's
+ * strength) and perhaps a label. */
+function drawNetwork(id, title, edges, total = edges.length) {
+  const { order } = view.part;
+  const forwards = (edge) => edge.directed || order.indexOf(edge.source) < order.indexOf(edge.target);
+  const oriented = edges.map((edge) => (forwards(edge) ? edge : { ...edge, source: edge.target, target: edge.source }));
+  // Two links between the same ends would cover each other. The lists have both.
+  const single = [...Map.groupBy(oriented, (edge) => `${edge.source} ${edge.target}`).values()].map(([first]) => first);
+  if (!single.length) return put(id);
+  const { shown, labelled, layout } = fitted(single, byId(id).clientWidth);
+  const lines = shown.map((edge) => drawEdge(edge, layout.edge(`n${edge.source}`, `n${edge.target}`), labelled));
+  const nodes = order.filter((channel) => layout.hasNode(`n${channel}`)).map((channel) => drawNode(`${id}-${channel}`, channel, layout.node(`n${channel}`)));
+  const { width, height } = layout.graph();
+  const part = shown.length < total && `${shown.length} of ${whole(total)} are drawn, the strongest that fit.${view.channel === null ? " Choose a channel to see its own." : ""}`;
+  put(id, fill(picture(width, height, title, lines, nodes), { role: "group" }, []), part && html("p", { class: "small quiet aside" }, part));
 }

@@ -1,61 +1,41 @@
 // The time axis that all charts share. It counts samples, since a device's clock may jump; the clock only labels it.
 
-/** What is on show: a device's run of one channel list, one of its moments, and one channel or null for all. */
-const view = { part: null, frame: 0, focus: null };
-
 const TRACK = { width: 1000, height: 100 };
-const DAY = 86400;
 
 const along = (sample) => (sample - view.part.start) / Math.max(1, view.part.samples.at(-1) - view.part.start);
 const trackX = (sample) => Number((along(sample) * TRACK.width).toFixed(1));
 const sampleAt = (share) => view.part.start + share * (view.part.samples.at(-1) - view.part.start);
-const inFocus = (...channels) => view.focus === null || channels.includes(view.focus);
-
-/** The first moment at or after a sample. */
-function frameAt(sample) {
-  const frame = view.part.samples.findIndex((end) => end >= sample);
-  return frame < 0 ? view.part.samples.length - 1 : frame;
-}
 
 /** From where to where a moment's value holds on a track. */
 const frameSpan = (frame) => [trackX(view.part.samples[frame - 1] ?? view.part.start), trackX(view.part.samples[frame])];
 
-/** As 2031-05-17 14:03:09, in local time. */
-const clock = (time) => new Date(time * 1000).toLocaleString("sv-SE");
-
-function duration(seconds) {
-  const [size, unit] = [[DAY, "days"], [3600, "h"], [60, "min"]].find(([size]) => seconds >= 2 * size) ?? [1, "s"];
-  return `${Number((seconds / size).toPrecision(3))} ${unit}`;
-}
-
 function axis(ticks = 5) {
-  const { times, samples } = view.part;
-  const seconds = Math.abs(times.at(-1) - times[0]);
+  const { samples, ticks: labels } = view.part;
   const frames = new Set(Array.from({ length: ticks }, (_, tick) => frameAt(sampleAt(tick / (ticks - 1)))));
-  return html("div", { class: "axis" }, [...frames].map((frame) => {
-    const label = seconds < 30 ? whole(samples[frame]) : clock(times[frame]).slice(...(seconds > DAY / 2 ? [5, 16] : [11]));
-    return html("span", { style: `left: ${100 * along(samples[frame])}%` }, label);
-  }));
+  const left = (frame) => `left: ${frames.size > 1 ? 100 * along(samples[frame]) : 0}%`;
+  return html("div", { class: "axis" }, [...frames].map((frame) => html("span", { style: left(frame) }, labels[frame])));
 }
 
-/** A chart along the time axis. A click on it moves to that moment. */
+/** A picture that takes the shape of its box. */
+const stretched = (label, ...children) =>
+  fill(picture(TRACK.width, TRACK.height, label, children), { preserveAspectRatio: "none" }, []);
+
+/** A chart along the time axis. A click on it moves to that moment, as the slider does. */
 function track(label, ...children) {
-  const chart = picture(TRACK.width, TRACK.height, label, ...children);
-  chart.setAttribute("preserveAspectRatio", "none");
-  const onclick = (click) => {
-    const box = chart.getBoundingClientRect();
-    showFrame(frameAt(sampleAt((click.clientX - box.left) / box.width)));
+  const onclick = ({ clientX, currentTarget }) => {
+    const box = currentTarget.getBoundingClientRect();
+    go({ frame: frameAt(sampleAt((clientX - box.left) / box.width)), event: null });
   };
-  return html("div", { class: "track", onclick }, chart);
+  return html("div", { class: "track", onclick }, stretched(label, children));
 }
 
-/** The stretches of consecutive moments that have a value, as lists of moments. */
+/** The stretches of consecutive places that have a value, as lists of places. */
 function runs(values) {
   const found = [];
-  values.forEach((value, frame) => {
+  values.forEach((value, place) => {
     if (value === null) return;
-    if ((values[frame - 1] ?? null) === null) found.push([]);
-    found.at(-1).push(frame);
+    if ((values[place - 1] ?? null) === null) found.push([]);
+    found.at(-1).push(place);
   });
   return found;
 }
@@ -67,26 +47,28 @@ const steps = (run, height) =>
 const rows = (left, right, lines) =>
   html("div", {}, html("div", { class: "row heading" }, html("span", {}, left), axis(), html("span", {}, right)), lines);
 
-function jumpButton({ sample, time }) {
-  const attributes = { type: "button", title: `Go to sample ${whole(sample)}`, onclick: () => showFrame(frameAt(sample)) };
-  return html("button", attributes, time ? clock(time) : `sample ${whole(sample)}`);
+/** The time of something, which moves the page to that moment. */
+const jumpButton = (id, { sample, when }) => button(id, () => go({ frame: frameAt(sample), event: null }), when);
+
+/** The same, and it brings the graph into sight. */
+function goToGraph(changes) {
+  go(changes);
+  byId("graph-title").scrollIntoView();
+  byId("graph-title").focus();
 }
 
-/** Above the slider: a bar for the events of each moment, and a dark tick for each moment with a gap. */
+/** Above the slider: a bar for the events of each moment, and a tick for each moment with a gap or an incident. */
 function drawOverview() {
-  const { event_counts: events, gap_counts: gaps } = view.part;
+  const { event_counts: events, gap_counts: gaps, incident_counts: incidents } = view.part;
   const most = largest(events);
-  const bars = events.map((count, frame) => {
-    if (!count) return null;
-    const [left, right] = frameSpan(frame);
-    const height = TRACK.height * (0.35 + (0.65 * count) / most);
-    const box = { class: "solid alarm", x: left, width: Math.max(2, right - left), y: TRACK.height - height, height };
-    return svg("rect", box, tip(counted(count, "event")));
-  });
-  const ticks = gaps.map((count, frame) => {
-    if (!count) return null;
-    const box = { class: "solid together", x: frameSpan(frame)[0], width: 3, height: TRACK.height };
-    return svg("rect", box, tip(counted(count, "gap")));
-  });
-  byId("overview").replaceChildren(track("Events and gaps over time", bars, ticks));
+  const marks = (counts, noun, style, box) =>
+    counts.map((count, frame) => count && svg("rect", { class: `solid ${style}`, ...box(...frameSpan(frame), count) }, tip(counted(count, noun))));
+  const bar = (left, right, count) => {
+    const height = TRACK.height * (0.2 + (0.5 * count) / most);
+    return { x: left, width: Math.max(2, right - left), y: TRACK.height - height, height };
+  };
+  put("overview", track("Incidents, events and gaps over time",
+    marks(events, "event", "alarm", bar),
+    marks(gaps, "gap", "together", (left) => ({ x: left, width: 3, height: TRACK.height })),
+    marks(incidents, "incident", "cause", (_, right) => ({ x: right - 6, width: 6, height: TRACK.height }))));
 }
