@@ -39,17 +39,24 @@ def history_timeline(history: History, period: Period, window: int | None) -> Ti
     summed = spans_timeline(spans, lambda index: history.sums(numbers[index]))
     # A slow sensor's snapshots are all parts of a window, so their lengths do not tell it.
     summed.unit = int(history.status.details.get("window", summed.unit))
+    lengths = np.array([span.samples for span in spans])
+
+    def whole_raw() -> Timeline | None:
+        if rewound or not _has_raw_since(history, spans[0].first_sample):
+            return None
+        return raw if len((raw := _raw_timeline(history, summed)).samples) == lengths.sum() else None
+
     if window is None:
-        total = sum(span.samples for span in spans)
-        if (
-            not rewound
-            and total < _FEW_WINDOWS * summed.unit
-            and len((raw := _raw_timeline(history, summed)).samples) == total
-        ):
-            return raw
-        return summed
+        # Where most samples lie in merged snapshots, windows are made of those.
+        summed.unit *= max(1, int(np.quantile(lengths, 0.5, weights=lengths, method="inverted_cdf")) // summed.unit)
+        return (lengths.sum() < _FEW_WINDOWS * summed.unit and whole_raw()) or summed
     if window % summed.unit == 0:
-        return summed
+        if not (coarser := lengths[lengths > window]).size:
+            return summed
+        summed.notes.append(
+            f"{coarser.sum():,} samples are held only in longer windows, of up to {coarser.max():,} samples"
+        )
+        return whole_raw() or summed
     if rewound or not (raw := _raw_timeline(history, summed)).pieces:
         near = max(round(window / summed.unit), 1) * summed.unit
         raise SettingError(
@@ -57,6 +64,10 @@ def history_timeline(history: History, period: Period, window: int | None) -> Ti
             f"Give a multiple such as --window {near}, or fetch them with 'edgewise pull --raw'."
         )
     return raw
+
+
+def _has_raw_since(history: History, sample: int) -> bool:
+    return any(raw.first_sample <= sample for raw in itertools.islice(history.raw(), 1))
 
 
 def spans_timeline(spans: Sequence[Span], load: Callable[[int], WindowSums | None]) -> SumsTimeline:
