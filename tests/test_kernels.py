@@ -34,7 +34,7 @@ def test_the_answers_are_the_same(job, mode):
 
 WARM_UP = """
 import gc, io, json, numba, numpy
-from edgewise_device.estimator.online import OnlineEstimator, warm_up
+from edgewise_device.online import OnlineEstimator, warm_up
 from edgewise_host.emulator.scenarios import scenario
 
 def loaded():

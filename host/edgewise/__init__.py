@@ -13,7 +13,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from edgewise_device.estimator.online import OnlineEstimator as OnlineEstimator
+    from edgewise_device.online import OnlineEstimator as OnlineEstimator
     from edgewise_host.emulator.process import emulate as emulate
     from edgewise_host.emulator.scenarios import scenario as scenario
     from edgewise_host.inference import infer as infer
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from edgewise_shared.store.reader import open_store as open_store
 
 _HOMES = {
-    "OnlineEstimator": "edgewise_device.estimator.online",
+    "OnlineEstimator": "edgewise_device.online",
     "emulate": "edgewise_host.emulator.process",
     "scenario": "edgewise_host.emulator.scenarios",
     "infer": "edgewise_host.inference",

@@ -150,22 +150,27 @@ def _learn(recording: Recording, observe: Observer | None, changes: dict[str, An
             "Check that each row is one sample, and choose channels with --pick."
         )
     with progress("Loading the estimator (the first run compiles it, for about a minute)"):
-        from edgewise_device.estimator.online import OnlineEstimator, warm_up
+        from edgewise_device.online import OnlineEstimator, warm_up
 
         estimator = OnlineEstimator(recording.channels, settings, threads=usable_cores())
         warm_up(settings)
     events: list[Event] = []
+    incidents: dict[int, Incident] = {}
     share_read = recording.share_read
     with progress(f"Learning from {recording.name}", None if share_read is None else 1) as advance:
         for block, share in _pieces(recording, short=observe is not None):
             if block.gap:
-                estimator.gap()
+                estimator.gap(block.lost or None)
             estimator.update(block.samples)
             events += estimator.take_events()
+            incidents |= {incident.sample: incident for incident in estimator.take_incidents()}
             if observe is not None:
                 observe(block, estimator)
             advance(share)
-    return Inference(estimator.graph(), (*events, *estimator.take_events()), recording).timed()
+        estimator.conclude()
+    return Inference(
+        estimator.graph(), (*events, *estimator.take_events()), recording, tuple(incidents.values())
+    ).timed()
 
 
 def _pieces(recording: Recording, short: bool) -> Iterator[tuple[Block, float]]:

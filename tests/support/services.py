@@ -45,7 +45,7 @@ def _forks():
 
 def _forked_main(arguments, log, environment, folder):
     """The real command, with two faults that files in `folder` switch on: a wrong clock and a stalled estimator."""
-    from edgewise_device.estimator.online import OnlineEstimator
+    from edgewise_device.online import OnlineEstimator
 
     os.dup2(os.open(log, os.O_WRONLY), 2)
     os.environ.update(environment)

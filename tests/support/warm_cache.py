@@ -10,8 +10,8 @@ from edgewise_host.cli import main as edgewise
 
 
 def estimator():
-    from edgewise_device.estimator.online import warm_up
     from edgewise_device.estimator.settings import EstimatorSettings
+    from edgewise_device.online import warm_up
 
     warm_up(EstimatorSettings())
 

@@ -5,8 +5,8 @@ from edgewise_device.service.board import prepare_process
 prepare_process()
 
 import support.services  # noqa: E402, F401
-from edgewise_device.estimator.online import warm_up  # noqa: E402
 from edgewise_device.estimator.settings import EstimatorSettings  # noqa: E402
+from edgewise_device.online import warm_up  # noqa: E402
 from edgewise_device.sensors import decoder  # noqa: E402
 from edgewise_device.service import running  # noqa: E402, F401
 

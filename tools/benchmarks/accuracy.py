@@ -13,7 +13,6 @@ import numpy as np
 from benchmarks import Row
 from benchmarks._systems import NUISANCES, SYSTEMS, Random, System, chain, found_links, lazy, past, unrelated
 from edgewise_device import OnlineEstimator
-from edgewise_device.estimator.settings import DEFAULT_MEMORY
 
 SEEDS = range(100, 110)
 COUPLINGS = {
@@ -25,7 +24,7 @@ COUPLINGS = {
 
 def tally(make: Callable[[Random], System]) -> str:
     results = []
-    for memory in (0, DEFAULT_MEMORY):
+    for memory in (0, None):
         true = false = missed = 0
         for seed in SEEDS:
             samples, truth = make(np.random.default_rng(seed))

@@ -20,7 +20,6 @@ from scipy import optimize, stats
 
 from benchmarks import Row
 from benchmarks._systems import found_links
-from edgewise_device.estimator.settings import DEFAULT_MEMORY
 from edgewise_device.monitoring.monitor import ChannelMonitor
 
 sys.path.append(str(Path(__file__).parents[2] / "tests"))
@@ -100,7 +99,7 @@ def cost():
 
 
 def for_both(figure):
-    return "; ".join(figure(memory) for memory in (DEFAULT_MEMORY, 0))
+    return "; ".join(figure(memory) for memory in (None, 0))
 
 
 def measure():

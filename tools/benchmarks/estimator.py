@@ -33,10 +33,10 @@ from benchmarks import Row
 from benchmarks._blas_clock import BlasClock
 from benchmarks._numpy_algorithm1 import derivative_norms
 from edgewise_device import OnlineEstimator
-from edgewise_device.estimator.online import warm_up
+from edgewise_device.estimator.paper.method import TICK
+from edgewise_device.estimator.paper.scaling import MOMENTS, standardise
 from edgewise_device.estimator.settings import EstimatorSettings
-from edgewise_device.estimator.subgradient import TICK
-from edgewise_device.estimator.subgradient_scaling import MOMENTS, standardise
+from edgewise_device.online import warm_up
 from edgewise_device.service.backlog import Backlog
 from edgewise_device.service.settings import ServiceSettings
 from edgewise_host.emulator.scenarios import scenario
@@ -45,7 +45,7 @@ from edgewise_shared.samples import Block
 SETTLING, RATE, SLOWDOWN = 8192, 400, 10
 TIMED = {8: 200_000, 76: 24_000, 256: 8000}
 START = """
-from edgewise_device.estimator.online import warm_up
+from edgewise_device.online import warm_up
 from edgewise_device.estimator.settings import EstimatorSettings
 warm_up(EstimatorSettings())
 """

@@ -28,8 +28,8 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks import Row
 from edgewise_device import OnlineEstimator
-from edgewise_device.estimator.online import warm_up
 from edgewise_device.estimator.settings import EstimatorSettings
+from edgewise_device.online import warm_up
 from edgewise_host.emulator.scenarios import Scenario, scenario
 
 with warnings.catch_warnings(action="ignore"):  # tigramite warns of each optional package that is absent.

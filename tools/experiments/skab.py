@@ -22,7 +22,6 @@ import pandas as pd
 from scipy import stats
 
 from edgewise_device import OnlineEstimator
-from edgewise_device.estimator.settings import DEFAULT_MEMORY
 
 WINDOW_SECONDS = 60
 FALSE_ALERT = -0.11
@@ -90,8 +89,8 @@ def main(folder: Path) -> None:
     if not any("changepoint" in run for run in runs):
         raise click.UsageError(f"{folder} holds no CSV file with a changepoint column.")
     detectors = {
-        "device, all events": partial(event_rows, memory=DEFAULT_MEMORY),
-        "device, channel events": partial(event_rows, memory=DEFAULT_MEMORY, prefix="channel"),
+        "device, all events": partial(event_rows, memory=None),
+        "device, channel events": partial(event_rows, memory=None, prefix="channel"),
         "infer, all events": partial(event_rows, memory=0),
         "infer, channel events": partial(event_rows, memory=0, prefix="channel"),
         "T-squared": t_squared_rows,

@@ -1,8 +1,8 @@
 """The default method: the path of a sample.
 
-Samples are conditioned and predicted every few samples, and taken into the running sums once a tick. Every other tick
-the models are reviewed. All of it is timed by the sample count alone, so neither block sizes nor threads can change
-the result.
+Samples go into the pyramid. Each target gets a glance at the newest steps of its level, a check when that raises a
+doubt, and now and then a review. Then the links are settled. All of it is timed by the sample count alone, so neither
+block sizes nor threads can change the result.
 """
 
 from typing import Any
@@ -10,121 +10,141 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from edgewise_device.estimator.conditioning import PATIENCE, condition
-from edgewise_device.estimator.decisions import APPEARED, STRONGER, VANISHED, WEAKER, decide
-from edgewise_device.estimator.description import describe
-from edgewise_device.estimator.learning import STEP, learn, predict_steps
-from edgewise_device.estimator.nodes import INSTANT, SLOTS, allocate_nodes
-from edgewise_device.estimator.review import FRESH_STARTS, REVIEW_SAMPLES, SETTLED, Reviewer
-from edgewise_device.estimator.search import held_nodes
-from edgewise_device.estimator.settings import DEFAULT_MEMORY, EstimatorSettings
-from edgewise_device.estimator.stream import Stream
-from edgewise_device.estimator.sums import CHUNK
-from edgewise_device.estimator.thresholds import Thresholds, thresholds
+from edgewise_device.estimator.describe.graph import Describer
+from edgewise_device.estimator.describe.links import main_lag
+from edgewise_device.estimator.evidence.change import ALARM, glance
+from edgewise_device.estimator.evidence.ledger import Ledger
+from edgewise_device.estimator.features.terms import LAG, WIDTH
+from edgewise_device.estimator.model.models import Models
+from edgewise_device.estimator.plan import GLANCE, READY_STEPS, Plan
+from edgewise_device.estimator.reviewer import Reviewer
+from edgewise_device.estimator.settings import EstimatorSettings
+from edgewise_device.estimator.signal.levels import Levels
+from edgewise_device.estimator.signal.pyramid import Pyramid
+from edgewise_device.estimator.wiring import Wiring
 from edgewise_device.estimator.workers import Workers, single_threaded_blas
-from edgewise_device.monitoring.monitor import ChannelMonitor
-from edgewise_shared.arrays import Flags, Floats
-from edgewise_shared.events import Event, EventType
+from edgewise_shared.arrays import Flags, Floats, Ints
+from edgewise_shared.events import Event
 from edgewise_shared.graph import Graph
 
-READY_SAMPLES = 192
-USUAL_MEMORIES = 8  # A link's usual strength is its mean over this many times the memory.
-_NEWS: dict[int, tuple[EventType, str]] = {
-    APPEARED: ("link_appeared", ""),
-    VANISHED: ("link_vanished", ""),
-    STRONGER: ("link_changed", "stronger"),
-    WEAKER: ("link_changed", "weaker"),
-}
+AT_ONCE, TURN = 8, 16
+"""A device works on at most so many targets in so many samples, so that no update takes long."""
 
 
 class KernelMethod:
     def __init__(self, channels: tuple[str, ...], settings: EstimatorSettings, allowed: Flags, threads: int) -> None:
         """`allowed` is [source][target]."""
+        count = len(channels)
         self.events: list[Event] = []
-        self._channels, self._settings = channels, settings
-        self._stream = Stream(len(channels), settings.memory)
-        self._nodes = allocate_nodes(allowed, settings.max_lag)
-        self._workers = Workers(threads, len(channels))
-        self._monitor = ChannelMonitor(channels, self._stream)
-        self._reviewer = Reviewer(self._stream, self._nodes, self._workers)
-        self._news = np.zeros((2 * len(channels) * SLOTS, 4), np.int64)
+        self._channels, self._plan = channels, Plan(settings, count)
+        self.pyramid = Pyramid(count, self._plan.ring, self._plan.levels)
+        self.levels, self.models, self.ledger = Levels(self.pyramid, self._plan), Models(count), Ledger(count)
+        self.describer = Describer(channels, settings, allowed, self.levels, self.models, self.ledger)
+        self._reviewer = Reviewer(self._plan, allowed, self.levels, self.models, self.ledger, self.describer.outlive)
+        self._progress, self._workers = self._reviewer.progress, Workers(threads, count)
+        self._wiring: Wiring | None = None
+        self._next = np.array([READY_STEPS])
+        """The sample at which there is something to do."""
 
     def buffers(self) -> dict[str, NDArray[Any]]:
-        nodes = {name: part for name, part in self._nodes._asdict().items() if isinstance(part, np.ndarray)}
-        return self._stream.buffers() | nodes | self._monitor.buffers()
+        stages = self.pyramid, self.levels, self.models, self.ledger, self._reviewer
+        return {name: part for stage in stages for name, part in stage.buffers().items()} | {"next": self._next}
 
-    def gap(self) -> None:
-        self._stream.gap()
+    def begin_at(self, sample: int) -> None:
+        """Count on from so many samples, of which nothing is known."""
+        self.pyramid.begin_at(sample)
+        self._progress["start"], self._progress["due"] = sample, sample + READY_STEPS
+        self._next[0] = sample + TURN
 
-    def graph(self) -> Graph:
-        informed = np.count_nonzero(self._nodes.state["count"] >= READY_SAMPLES / 3)
-        ready = bool(self._stream.now["filled"] >= READY_SAMPLES and informed > 1)
-        with single_threaded_blas():
-            return describe(self._channels, self._stream, self._nodes, ready)
+    def adopt(self, old: KernelMethod, here: Ints, there: Ints) -> None:
+        """Go on from where `old` stands. Its channels `there` are those `here`, and the others start now."""
+        self.begin_at(old.pyramid.steps(0))
+        self._progress[here] = old._progress[there]
+        self.pyramid.adopt(old.pyramid, here, there)
+        self.models.adopt(old.models, here, there)
+        self.ledger.adopt(old.ledger, here, there)
+        self.describer.adopt(old.describer, here, there)
+        self.levels.measure(0.0)
+        self._settle()
+
+    def gap(self, lost: int | None = None) -> None:
+        self.pyramid.gap(lost)
 
     def update(self, samples: Floats) -> None:
-        now, raw, taken = self._stream.now, self._stream.history.raw, 0
-        while taken < len(samples):
-            origin, filled, conditioned = now.item()[:3]
-            tick = CHUNK if filled >= FRESH_STARTS[-1] else CHUNK // 2
-            count = min(len(samples) - taken, tick - filled % tick)
-            raw[:, filled - origin : filled - origin + count] = samples[taken : taken + count].T
-            taken, filled = taken + count, filled + count
-            now["filled"] = filled
-            if filled - conditioned < STEP:
-                continue
-            self._stream.write_ages()
-            now["conditioned"] = filled - filled % STEP
-            if filled > FRESH_STARTS[0]:
-                self._predict(conditioned - origin, filled - filled % STEP - origin, origin)
-            if filled % tick == 0 and filled >= FRESH_STARTS[0]:
+        while len(samples):
+            room = int(self._next[0] - self.pyramid.clock[0])
+            self.pyramid.add(samples[:room])
+            if len(samples) >= room:
                 with single_threaded_blas():
-                    self._tick(filled, origin)
+                    self._attend(int(self._next[0]))
+            samples = samples[room:]
 
-    def _predict(self, begin: int, end: int, origin: int) -> None:
-        stream, count = self._stream, len(self._channels)
-        condition(stream.history, stream.conditioner, 0, count, begin, end, origin, stream.forgetting)
-        predict_steps(stream.history, self._nodes, begin, end)
-        for event in self._monitor.observe(begin, end):
-            self.events.append(event)
-            self._reviewer.look_into(self._channels.index(event.channel), event.sample)
+    def conclude(self) -> None:
+        """Review each target that has new samples to speak of. One that never forgets takes in all that are held."""
+        now, progress = self.pyramid.steps(0), self._progress
+        if now < READY_STEPS:
+            return
+        first, last = progress["fitted"].T
+        cut = (progress["start"] > 0) & self._plan.never_forgets
+        progress["start"][cut] = 0
+        with single_threaded_blas():
+            self._review(np.flatnonzero(cut | (8 * (now - last) > last - first)), np.zeros(0, int))
+        self.levels.forget_stretches()
+        self._settle()
 
-    def _tick(self, now: int, origin: int) -> None:
-        stream, settings = self._stream, self._settings
-        begin, end = stream.position("learned"), now - origin
-        turned = now not in FRESH_STARTS and any(
-            self._workers.by_share(
-                lambda first, last: learn(
-                    stream.history,
-                    self._nodes,
-                    stream.conditioner.atoms,
-                    first,
-                    last,
-                    begin,
-                    end,
-                    stream.forgetting,
-                    origin + begin,
-                )
-            )
-        )
-        stream.now["learned"] = now
-        due = now <= SETTLED or now % REVIEW_SAMPLES == 0
-        if due or turned:
-            limits = thresholds(
-                len(self._channels), settings.max_lag, settings.false_link_rate, now * stream.forgetting
-            )
-            if due:
-                self._reviewer.review(limits)
-            if now >= READY_SAMPLES:
-                self._decide(limits, now)
-        stream.make_room()
+    def graph(self) -> Graph:
+        return self.describer.graph(self._progress["full"])
 
-    def _decide(self, limits: Thresholds, now: int) -> None:
-        stream, memory = self._stream, self._settings.memory
-        usable = stream.conditioner.trackers["missing"] < (4 * PATIENCE if memory else np.inf)
-        drift = 1.0 if now <= SETTLED else REVIEW_SAMPLES / (USUAL_MEMORIES * max(memory, DEFAULT_MEMORY))
-        count = decide(self._nodes, limits, held_nodes(self._nodes, stream.forgetting), usable, drift, self._news)
-        for what, kind, source, target in self._news[:count].tolist():
-            event_type, detail = _NEWS[what]
-            names = self._channels[source], self._channels[target]
-            self.events.append(Event(now, event_type, *names, detail=detail, directed=kind != INSTANT))
+    def wiring(self) -> Wiring:
+        if self._wiring is None:
+            lags, levels = np.zeros((len(self._channels),) * 2, np.int64), self.models.state["level"].copy()
+            for target, source in np.argwhere(self.ledger.pairs["shown"][:, 1]).tolist():
+                lags[source, target] = main_lag(self.models, target, 1, source) << levels[target]
+            self._wiring = Wiring(levels, lags, self.levels.redundant() | ~self.levels.scaling["scale"].any(axis=0))
+        return self._wiring
+
+    def _attend(self, now: int) -> None:
+        progress, levels = self._progress, self.models.state["level"]
+        used = sorted(set(levels.tolist()))
+        for level in used:
+            if now % (GLANCE << level) == 0:
+                self._glance(level, now)
+        due = np.minimum(progress["due"], np.where(progress["check_due"], progress["check_due"], progress["due"]))
+        if due.min() <= now:
+            targets = np.argsort(due, kind="stable")[: np.count_nonzero(due <= now)]
+            targets = targets[: None if self._plan.never_forgets else AT_ONCE]
+            doubted = progress["check_due"][targets] > 0
+            self._review(targets[~doubted], targets[doubted])
+            self._settle()
+            for event_type, detail, target, kind, source in self.ledger.news():
+                ends = self._channels[source], self._channels[target]
+                self.events.append(Event(now + 1, event_type, *ends, detail=detail, directed=bool(kind)))
+            due = np.minimum(progress["due"], np.where(progress["check_due"], progress["check_due"], progress["due"]))
+        self.levels.forget_stretches()
+        every = GLANCE << int(levels.min())
+        self._next[0] = min(max(due.min(), now + TURN), now - now % every + every)
+
+    def _glance(self, level: int, now: int) -> None:
+        progress, models, doubts, end = self._progress, self.models, self.ledger.doubts, now >> level
+        at_level = models.state["level"] == level
+        progress["due"][at_level & self.levels.woken(level)] = now
+        targets = np.flatnonzero(at_level & (progress["due"] > now) & (models.state["steps"] >= READY_STEPS))
+        if len(targets) and self.pyramid.held(level) >= 2 * GLANCE:
+            terms = models.terms["term"]
+            stretch = self.levels.stretch(level, GLANCE, int((terms[:, :, LAG] + terms[:, :, WIDTH]).max()))
+            parts = stretch.features, stretch.raw, stretch.complete, stretch.ages, stretch.atoms, stretch.scaling
+            sizes = glance(*parts, (models.state, models.terms, models.scaling), targets, (end - GLANCE, end), doubts)
+            for target in targets[sizes >= ALARM * 2 ** progress["false_alarms"][targets]].tolist():
+                own = doubts[target].reshape(-1)
+                progress["check_due"][target] = max(own["since"][own["size"].argmax()] + READY_STEPS, end) << level
+
+    def _review(self, reviewed: Ints, checked: Ints) -> None:
+        levels = self.models.state["level"]
+        self.levels.measure(0.25 if len(reviewed) else 0.5)
+        for targets, work in ((reviewed, self._reviewer.review), (checked, self._reviewer.check)):
+            self._workers.by_node(work, targets[np.argsort(levels[targets], kind="stable")].tolist())
+            self.describer.forget(targets.tolist())
+
+    def _settle(self) -> None:
+        self._wiring = None
+        self.ledger.settle(~self.levels.redundant(), self.models.state["level"], self.levels.together())

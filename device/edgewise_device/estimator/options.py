@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from edgewise_device.estimator.settings import DEFAULT_MEMORY, EstimatorSettings
+from edgewise_device.estimator.settings import EstimatorSettings
 from edgewise_shared.option_groups import given, option_group
 
 _DEFAULTS = EstimatorSettings()
@@ -20,8 +20,8 @@ def _split_links(_: click.Context, __: click.Parameter, links: tuple[str, ...]) 
 
 def _option(name: str, text: str, **details: Any) -> Callable[[Any], Any]:
     default = getattr(_DEFAULTS, name)
-    details.setdefault("type", type(default))
-    return click.option("--" + name.replace("_", "-"), help=f"{text}  [default: {default}]", **details)
+    details.setdefault("type", int if default is None else type(default))
+    return click.option("--" + name.replace("_", "-"), help=f"{text}  [default: {default or 'automatic'}]", **details)
 
 
 _OPTIONS = (
@@ -30,9 +30,9 @@ _OPTIONS = (
     click.option(
         "--memory",
         type=int,
-        help=f"Samples to remember; 0 never forgets.  [default: {DEFAULT_MEMORY} on a device, 0 for a recording]",
+        help="Samples to remember; 0 never forgets.  [default: automatic on a device, 0 for a recording]",
     ),
-    _option("average", "Average this many samples into one, for oversampled streams."),
+    _option("average", "Average this many samples into one, fixing the pace of all channels."),
     click.option(
         "--forbid",
         multiple=True,

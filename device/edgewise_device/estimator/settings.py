@@ -7,9 +7,8 @@ import msgspec
 
 from edgewise_shared.errors import SettingError, check_rules
 
-DEFAULT_MEMORY = 1000
 MIN_MEMORY = 200
-MAX_LAG = 64
+MAX_LAG = 1_000_000
 
 
 class EstimatorSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
@@ -18,11 +17,12 @@ class EstimatorSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True,
     method: Literal["kernel", "subgradient"] = "kernel"
     false_link_rate: float = 0.05
     """The chance that a graph of unrelated channels shows any link."""
-    max_lag: int = 8
-    memory: int = DEFAULT_MEMORY
+    max_lag: int | None = None
+    """The longest delay to look for, in samples. Like the next two, it is automatic for each channel if None."""
+    memory: int | None = None
     """The age in samples at which a sample's weight has fallen to 1/e. 0 never forgets."""
-    average: int = 1
-    """Average this many samples into one first. `max_lag` and `memory` then count averaged samples."""
+    average: int | None = None
+    """Average this many samples into one, which fixes every pace. `max_lag` and `memory` then count such means."""
     forbid: tuple[tuple[str, str], ...] = ()
     """Links known to be impossible, as (source, target). "*" stands for every channel."""
     budget_mb: int = 1024
@@ -44,9 +44,9 @@ class EstimatorSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True,
     def __post_init__(self) -> None:
         rules = {
             "false_link_rate": (1e-12 <= self.false_link_rate <= 0.5, "from 1e-12 to 0.5"),
-            "max_lag": (1 <= self.max_lag <= MAX_LAG, f"from 1 to {MAX_LAG}; for longer delays use 'average'"),
-            "memory": (self.memory == 0 or self.memory >= MIN_MEMORY, f"0 (never forget) or at least {MIN_MEMORY}"),
-            "average": (1 <= self.average <= 1_000_000, "from 1 to 1,000,000"),
+            "max_lag": (self.max_lag is None or 1 <= self.max_lag <= MAX_LAG, f"from 1 to {MAX_LAG:,}"),
+            "memory": (not self.memory or self.memory >= MIN_MEMORY, f"0 (never forget) or at least {MIN_MEMORY}"),
+            "average": (self.average is None or 1 <= self.average <= 1_000_000, "from 1 to 1,000,000"),
             "budget_mb": (self.budget_mb >= 1, "at least 1"),
             "step_size": (0 < self.step_size < math.inf, "above 0"),
             "sparsity": (0 <= self.sparsity < math.inf, "0 or more"),

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from edgewise_device.estimator.online import OnlineEstimator, warm_up
 from edgewise_device.estimator.settings import EstimatorSettings
+from edgewise_device.online import OnlineEstimator, warm_up
 from edgewise_device.sensors import decoder
 from edgewise_device.service.journal import Journal, Sources
 from edgewise_device.service.pipeline import Pipeline

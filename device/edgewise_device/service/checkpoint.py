@@ -8,7 +8,8 @@ from pathlib import Path
 
 import msgspec
 
-from edgewise_device.estimator.online import OnlineEstimator
+from edgewise_device.estimator.settings import EstimatorSettings
+from edgewise_device.online import OnlineEstimator
 from edgewise_device.service.wear import CHECKPOINT_BYTES_A_DAY, DAY
 from edgewise_shared.atomic import replacing
 from edgewise_shared.errors import EdgewiseError
@@ -49,11 +50,11 @@ class Checkpoint:
         self._shares = list(_EARLY_SHARES)
         self._since = time.monotonic()
 
-    def load(self) -> OnlineEstimator | None:
+    def load(self, wanted: EstimatorSettings) -> OnlineEstimator | None:
         """The saved estimator, if any. One that cannot be read is set aside, and the error says where."""
         try:
             with self._path.open("rb") as file:
-                estimator = OnlineEstimator.load(file)
+                estimator = OnlineEstimator.load(file, wanted=wanted)
         except FileNotFoundError:
             return None
         except (EdgewiseError, OSError) as error:
@@ -109,7 +110,7 @@ class Checkpoint:
                 file.write(msgspec.json.encode([*filter(None, [self.bookmark]), bookmark]))
             with replacing(self._path) as file:
                 make_private(Path(file.name))
-                estimator.save(file)
+                estimator.save(file, whole)
             self._saved_samples, self._size = estimator.samples, self._path.stat().st_size
             self.bookmark, self.problem = bookmark, None
         except OSError as error:

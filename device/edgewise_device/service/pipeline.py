@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import msgspec
 
-from edgewise_device.estimator.online import OnlineEstimator
+from edgewise_device.online import OnlineEstimator
 from edgewise_device.service.checkpoint import Bookmark, Checkpoint
 from edgewise_device.service.incidents import IncidentLog
 from edgewise_device.service.journal import Journal
@@ -80,7 +80,7 @@ class Pipeline:
 
     def _saved_model(self) -> OnlineEstimator | None:
         try:
-            saved = self.checkpoint.load()
+            saved = self.checkpoint.load(self._settings.estimator)
         except EdgewiseError as error:
             self._record(Event(0, "model_restarted", detail=str(error)), log_it=True)
             return None

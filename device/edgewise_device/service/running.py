@@ -8,9 +8,9 @@ import time
 
 import msgspec
 
-from edgewise_device.estimator.online import warm_up
 from edgewise_device.fleet.reports import Reports
 from edgewise_device.link.server import LinkServer
+from edgewise_device.online import warm_up
 from edgewise_device.sensors.reader import SensorReader
 from edgewise_device.service.backlog import Backlog
 from edgewise_device.service.journal import Journal, Sources

@@ -2,11 +2,10 @@
 
 import numpy as np
 import pytest
-from scipy import stats
-
 from edgewise_device.estimator.history import KERNEL, SOFT, STREAMS
 from edgewise_device.estimator.products import SIGN, SMALL, TYPICAL_KERNEL, best_partners, pack_inputs
 from edgewise_device.estimator.regression import group_gain, normalised, surprise, sweep
+from scipy import stats
 
 
 @pytest.mark.parametrize("freedom", [1, 2, 3, 8, 36])

@@ -13,8 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks._systems import NUISANCES, gates
-from edgewise_device import OnlineEstimator
-from edgewise_device.estimator import online
+from edgewise_device import OnlineEstimator, online
 from edgewise_device.estimator.settings import EstimatorSettings
 from edgewise_shared.errors import EdgewiseError, SettingError
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from edgewise_device import OnlineEstimator
-from edgewise_device.estimator.kernel import derivative_feature, derivative_feature_slope, gaussian
-from edgewise_device.estimator.subgradient import TICK
-from edgewise_device.estimator.subgradient_scaling import MOMENTS, standardise
+from edgewise_device.estimator.features.kernel import derivative_feature, derivative_feature_slope, gaussian
+from edgewise_device.estimator.paper.method import TICK
+from edgewise_device.estimator.paper.scaling import MOMENTS, standardise
 from support.algorithm1 import algorithm1, features
 
 

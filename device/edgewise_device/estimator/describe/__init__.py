@@ -1,0 +1,1 @@
+"""What each link does, in the terms of a `Graph`."""

@@ -1,0 +1,1 @@
+"""Which proposals are links: held-out scores, changes, echoes and hidden causes."""

@@ -1,0 +1,140 @@
+"""One target's regression on the last steps of a stretch.
+
+Its columns stand in four runs: the base (the target, a constant, a trend and its own past), the lagged terms, the terms
+of other channels at the same instant, and those channels' last values, which make their present ones tell only what is
+new.
+"""
+
+import functools
+import itertools
+from collections.abc import Sequence
+
+import numpy as np
+
+from edgewise_device.estimator.features.dictionary import LINEAR
+from edgewise_device.estimator.features.terms import CONSTANT, OWN_EDGES, TREND, Term, write_columns
+from edgewise_device.estimator.model.regression import normalise, sweep_in
+from edgewise_device.estimator.model.weights import calmed, skip_unusable
+from edgewise_device.estimator.signal.stretch import Stretch
+from edgewise_shared.arrays import Floats
+
+REWEIGHTINGS = 2
+OWN_PAST = 3
+"""The column at which the windows of the target's own past begin."""
+
+
+@functools.lru_cache(maxsize=2048)
+def _base(target: int, longest: int) -> tuple[Term, ...]:
+    own = (Term(target, LINEAR, lag, end - lag) for lag, end in itertools.pairwise(OWN_EDGES) if end <= longest)
+    return Term(target, LINEAR, 0), Term(CONSTANT, LINEAR, 0), Term(TREND, LINEAR, 0), *own
+
+
+class Fit:
+    """`table` has the base and the lagged terms swept in."""
+
+    def __init__(self, stretch: Stretch, target: int, terms: Sequence[Term], scales: Floats, forgetting: float) -> None:
+        """`scales` is the square root of each step's weight."""
+        self.stretch, self.target, self.scales, self.forgetting = stretch, target, scales, forgetting
+        self.usable = 0.0
+        base = _base(target, min(len(scales) // 4 + 1, OWN_EDGES[-1]))
+        lagged, instant = [term for term in terms if term.lag], [term for term in terms if not term.lag]
+        context = [
+            Term(partner, LINEAR, lag) for partner in sorted({term.channel for term in instant}) for lag in (1, 2)
+        ]
+        self.terms = [*base, *lagged, *instant, *context]
+        self.layout = np.array(self.terms)
+        self.lagged_from, self.instant_from = len(base), len(base) + len(lagged)
+        self.context_from = self.instant_from + len(instant)
+        self.columns = np.empty((len(self.terms), len(scales)))
+
+    @classmethod
+    def of(cls, stretch: Stretch, target: int, terms: Sequence[Term], rows: int, forgetting: float) -> Fit:
+        """Over the last `rows` steps, whose weights fall by the share `forgetting` with each step of age."""
+        prior = np.exp(0.5 * forgetting * np.arange(1 - rows, 1)) if forgetting else np.ones(rows)
+        fit = cls(stretch, target, terms, prior, forgetting)
+        skip_unusable(stretch.raw, stretch.complete, stretch.ages, fit.layout[: fit.context_from], prior)
+        weights = prior * prior
+        fit.usable = float(weights.sum() ** 2 / (weights @ weights + 1e-300))
+        fit.solve()
+        for _ in range(REWEIGHTINGS if fit.steps > 0 else 0):
+            factors = calmed(fit.errors, fit.scales, prior, stretch.raw[target, -rows:])
+            if factors is None:
+                break
+            fit.scales = prior * factors
+            fit.solve()
+        return fit
+
+    @property
+    def steps(self) -> float:
+        """How many steps the fit rests on, less those that its coefficients use up."""
+        return max(self.usable - self.instant_from, 0) if self.factors[0] > 0 else 0.0
+
+    @property
+    def resting(self) -> float:
+        """The share of steps at which the target does not move."""
+        return float(self.stretch.scaling[self.target]["resting"])
+
+    @property
+    def nearest(self) -> int:
+        """The shortest lag of a source. A switch's mean hides when it moved in the last step, and its effects tell."""
+        return 2 if self.stretch.level and self.resting > 0.5 else 1
+
+    def model(self) -> list[Term]:
+        """The terms that are not in every model."""
+        return self.terms[self.lagged_from : self.context_from]
+
+    def runs(self) -> list[tuple[int, int, int]]:
+        """The kind, first column and end of the lagged terms and of the instant ones, where there are any."""
+        runs = (1, self.lagged_from, self.instant_from), (0, self.instant_from, self.context_from)
+        return [run for run in runs if run[1] < run[2]]
+
+    def with_terms(self, terms: Sequence[Term]) -> Fit:
+        """Other terms with the same weights."""
+        fit = Fit(self.stretch, self.target, terms, self.scales, self.forgetting)
+        fit.usable = self.usable
+        fit.solve()
+        return fit
+
+    def afresh(self, terms: Sequence[Term]) -> Fit:
+        """Other terms, with weights of their own."""
+        return Fit.of(self.stretch, self.target, terms, len(self.scales), self.forgetting)
+
+    def solve(self) -> None:
+        stretch = self.stretch
+        write_columns(stretch.features, stretch.atoms, stretch.ages, self.layout, self.scales, self.columns)
+        self.table = self.columns @ self.columns.T
+        self.factors = normalise(self.table)
+        sweep_in(self.table, 1, self.instant_from)
+        self.errors = self.errors_of(self.table)
+        """Weighted, and in the target's standard units."""
+
+    def with_present(self) -> Floats:
+        """The table with all columns swept in."""
+        table = self.table.copy()
+        sweep_in(table, self.instant_from, len(table))
+        return table
+
+    def coefficients(self, table: Floats) -> Floats:
+        """In standard units. The target's own is -1."""
+        coefficients: Floats = table[0] * (table.diagonal() < 0) * self.factors / (self.factors[0] or 1)
+        coefficients[0] = -1
+        return coefficients
+
+    def errors_of(self, table: Floats) -> Floats:
+        errors: Floats = -self.coefficients(table) @ self.columns
+        return errors
+
+    def most_promising(self, terms: Sequence[Term], most: int) -> list[Term]:
+        """Those of `terms` that would take away most of the error, each on its own."""
+        if not terms:
+            return []
+        stretch, columns = self.stretch, np.empty((len(terms), len(self.scales)))
+        write_columns(stretch.features, stretch.atoms, stretch.ages, np.array(terms), self.scales, columns)
+        table = self.table
+        inside = np.flatnonzero(table.diagonal() < 0)
+        shared = (columns @ self.columns.T * self.factors)[:, inside]
+        whole = np.einsum("ij,ij->i", columns, columns)
+        own = whole + np.einsum("ij,ij->i", shared @ table[np.ix_(inside, inside)], shared)
+        gains = (columns @ self.errors) ** 2 / (np.maximum(own, 1e-7 * whole) + 1e-300)
+        worthy = gains * self.steps > 6 * (self.errors @ self.errors)
+        return [terms[index] for index in np.argsort(-gains)[:most] if worthy[index]]

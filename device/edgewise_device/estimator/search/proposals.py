@@ -1,0 +1,136 @@
+"""Which terms are worth a trial in a model, from the screens and from what the model has already."""
+
+import itertools
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from edgewise_device.estimator.features.dictionary import BUMP, FEATURES, LINEAR, RIPPLE, SCREENED, SOFT
+from edgewise_device.estimator.features.terms import EDGES, Term
+from edgewise_device.estimator.model.fit import Fit
+from edgewise_device.estimator.search.products import SIGN, SMALL, best_partners, pack_inputs
+from edgewise_device.estimator.search.screen import screen
+from edgewise_shared.arrays import Flags, Floats
+
+PRODUCT_LAGS = 8  # Products are looked for at single lags up to this, or up to the user's `max_lag`.
+PRODUCT_WORDS = 16  # Their screen reads this many times 64 steps ...
+PRODUCTS_PER_STEP = 100  # ... and tries this many products for each step of the fit, those with short lags first.
+FROM_SCREEN, FROM_ONE = 24, 6  # The most proposals that come from the screen, and from one channel in it.
+_BENDS = (SOFT, BUMP, RIPPLE)
+
+
+class Leads:
+    """What the screens show of a model's error. `allowed` is [instant or lagged, source]."""
+
+    def __init__(self, fit: Fit, allowed: Flags, max_lag: int | None) -> None:
+        self.fit, self._allowed, self._max_lag = fit, allowed, max_lag
+        rows = len(fit.scales)
+        self._reach = min(max_lag or EDGES[-1], rows // 6)
+        self._scores = screen(fit, self._reach)
+        self._scores[:, :, 0] *= allowed[0, :, None]
+        self._scores[:, :, 1:] *= allowed[1, :, None, None]
+        self._scores[:, :, 1 : fit.nearest] *= np.arange(len(self._scores))[:, None, None] == fit.target
+        self.lagged: Floats = self._scores[:, :, 1:].max(axis=(1, 2))
+        """The best squared z-score of each channel."""
+        self.instant: Floats = self._scores[:, :, 0].max(axis=1)
+        channels, steps = fit.stretch.raw.shape
+        lags = min(max_lag or PRODUCT_LAGS, self._reach, 64)
+        self._bits = pack_inputs(fit.stretch.features, lags, min(PRODUCT_WORDS, rows // 64, steps // 64 - 1))
+        self._signs = fit.errors.astype(np.float32)
+        inputs = np.arange(min(lags * channels, math.isqrt(2 * PRODUCTS_PER_STEP * rows)))
+        self._partners, self._products = best_partners(self._signs, self._bits, SIGN, inputs, True, allowed[1])
+        self.surprise = max(
+            max(self.lagged.max(), self.instant.max()) / 2 - math.log(self._scores.size),
+            self._products.max() / 2 - math.log(len(inputs) ** 2 / 2),
+        )
+        """By how much the best lead is less likely than the best that chance gives, as a logarithm."""
+
+    def of(self, fit: Fit) -> Leads:
+        return Leads(fit, self._allowed, self._max_lag)
+
+    def without(self, source: int) -> Leads:
+        fit, allowed = self.fit, self._allowed.copy()
+        allowed[1, source] = False
+        rest = [term for term in fit.model() if term.lag and source not in (term.channel, term.other)]
+        return Leads(fit.with_terms(rest), allowed, self._max_lag)
+
+    def proposals(self) -> list[Term]:
+        fit = self.fit
+        proposed = dict.fromkeys([*self._from_screen(), *self._from_products(), *self._refinements()])
+        had = set(fit.terms[: fit.context_from])
+        return [term for term in proposed if term not in had]
+
+    def _from_screen(self) -> Iterator[Term]:
+        by_channel = self._scores.reshape(len(self._scores), -1)
+        places = np.argsort(-by_channel, axis=1)[:, :FROM_ONE]
+        scores = np.take_along_axis(by_channel, places, axis=1) / np.sqrt(np.arange(1, places.shape[1] + 1))
+        for best in np.argsort(-scores, axis=None)[:FROM_SCREEN].tolist():
+            channel, rank = divmod(best, places.shape[1])
+            kind, window = divmod(int(places[channel, rank]), self._scores.shape[2])
+            if scores[channel, rank] > 2:
+                lag, end = EDGES[window : window + 2].tolist()
+                yield Term(channel, kind, lag, min(end, self._reach + 1) - lag)
+                if rank == 0:
+                    yield Term(channel, LINEAR, lag, min(end, self._reach + 1) - lag)
+
+    def _from_products(self) -> Iterator[Term]:
+        channels = len(self._scores)
+
+        def product(one: int, other: int, first: int, second: int) -> Term:
+            return _product(
+                (one % channels, first, one // channels + 1), (other % channels, second, other // channels + 1)
+            )
+
+        for one in np.argsort(-self._products)[:3].tolist():
+            if self._products[one] > 2 * math.log(len(self._products) ** 2):
+                yield product(one, int(self._partners[one]), SOFT, SOFT)
+                yield product(one, int(self._partners[one]), LINEAR, LINEAR)
+        numbers = {(lag - 1) * channels + channel for channel, lag in self._inputs()}
+        used = np.array(sorted(number for number in numbers if number < self._bits.shape[2]), np.int64)
+        for plane, bend in ((SIGN, SOFT), (SMALL, BUMP)):
+            partners, scores = best_partners(self._signs, self._bits, plane, used, False, self._allowed[1])
+            best = int(scores.argmax())
+            if scores[best] > 2 * math.log(len(used) * self._bits.shape[2]):
+                yield product(int(used[best]), int(partners[best]), SOFT, bend)
+
+    def _refinements(self) -> Iterator[Term]:
+        """Halves of a window, other features and products of inputs, as far as the error leans their way."""
+        fit = self.fit
+        terms = fit.terms[fit.lagged_from : fit.context_from]
+        trials = set()
+        for term in terms:
+            if term.other >= 0:
+                pairs = [*itertools.product(_BENDS, _BENDS), (LINEAR, LINEAR)]
+                trials |= {term._replace(feature=one, other_feature=other) for one, other in pairs}
+            else:
+                trials |= {term._replace(feature=kind) for kind in range(SCREENED, FEATURES)}
+            if term.lag and term.other < 0 and term.lag + 2 * term.width <= self._reach:
+                trials.add(term._replace(width=2 * term.width))
+            if term.width > 1:
+                half = term.width // 2
+                trials |= {term._replace(width=half), term._replace(lag=term.lag + half, width=term.width - half)}
+        for (one, lag), (other, other_lag) in itertools.combinations(self._inputs()[:5], 2):
+            if one != other:
+                trials |= {_product((one, kind, lag), (other, kind, other_lag)) for kind in (LINEAR, SOFT)}
+        for newer, older in itertools.pairwise(sorted(term for term in terms if term.lag and term.other < 0)):
+            if newer[:2] == older[:2] and newer.lag + newer.width == older.lag:
+                yield newer._replace(width=newer.width + older.width)
+        yield from fit.most_promising(sorted(trials - set(terms)), FROM_SCREEN // 2)
+
+    def _inputs(self) -> list[tuple[int, int]]:
+        """The target's last value and each source's main one, the strongest first."""
+        fit = self.fit
+        worth = fit.table[0] ** 2 / np.minimum(fit.table.diagonal(), -1e-300)
+        lags = {fit.target: 1}
+        for column in sorted(range(fit.lagged_from, fit.instant_from), key=worth.__getitem__):
+            term = fit.terms[column]
+            lags.setdefault(term.channel, term.lag + term.width // 2)
+            if term.other >= 0:
+                lags.setdefault(term.other, term.other_lag)
+        return list(lags.items())
+
+
+def _product(one: tuple[int, int, int], other: tuple[int, int, int]) -> Term:
+    """Of two factors, each a channel, a feature and a lag."""
+    return Term(*min(one, other), 1, *max(one, other))

@@ -1,0 +1,1 @@
+"""From raw samples to standardised stretches at each pace."""

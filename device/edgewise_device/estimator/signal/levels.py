@@ -1,0 +1,148 @@
+"""What is known about each level of the pyramid as a whole, and the stretches that are cut from it."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edgewise_device.estimator.features.dictionary import LINEAR, STORED
+from edgewise_device.estimator.features.terms import EDGES, OWN_EDGES
+from edgewise_device.estimator.plan import PACE_STEPS, READY_STEPS, Plan
+from edgewise_device.estimator.signal.cycles import MAX_CYCLES, find_cycles, remove_cycle, steps_needed
+from edgewise_device.estimator.signal.pace import FORESIGHT, best_level, innovations, measure_foresight
+from edgewise_device.estimator.signal.pyramid import Pyramid
+from edgewise_device.estimator.signal.redundancy import MAX_PARTS, find_redundant
+from edgewise_device.estimator.signal.relations import relatedness
+from edgewise_device.estimator.signal.scaling import SCALING, find_scaling, keep_units, standardise
+from edgewise_device.estimator.signal.stretch import Stretch
+from edgewise_shared.arrays import Flags, Floats, Ints, Singles
+
+RECENT = 4096  # The steps that are enough to find totals.
+
+
+class Levels:
+    def __init__(self, pyramid: Pyramid, plan: Plan) -> None:
+        self.pyramid, self._plan = pyramid, plan
+        shape = levels, channels = pyramid.rings.shape[:2]
+        self.measured = np.zeros(levels, np.int64)
+        """Each level's count of steps when it was last measured."""
+        self.scaling = np.zeros(shape, SCALING)
+        self.foresight = np.zeros(shape, FORESIGHT)
+        self.frequencies = np.zeros((levels, MAX_CYCLES))
+        self.carriers = np.zeros((levels, MAX_CYCLES, channels), bool)
+        self.parts = np.full((channels, MAX_PARTS), -1)
+        """The channels that each is a copy or a total of."""
+        self.related = np.zeros((channels, channels), np.float32)
+        """For each pair, the evidence that the two move together at the same instant."""
+        self._stretches: dict[tuple[int, int], Stretch] = {}
+
+    def buffers(self) -> dict[str, NDArray[Any]]:
+        names = ("measured", "scaling", "foresight", "frequencies", "carriers", "parts", "related")
+        return {name: getattr(self, name) for name in names}
+
+    def redundant(self) -> Flags:
+        redundant: Flags = self.parts[:, 0] >= 0
+        return redundant
+
+    def groups(self) -> list[list[int]]:
+        return []
+
+    def together(self) -> Flags:
+        return np.zeros(self.related.shape, bool)
+
+    def woken(self, level: int) -> Flags:
+        """The channels that were constant when the level was measured, and have moved since."""
+        habits, since = self.pyramid.habits, self.pyramid.steps(level) - self.measured[level] << level
+        moved = (habits["moves"] > 0) & (habits["rest"] + habits["absent"] < since)
+        woken: Flags = moved & (self.scaling["scale"][level] == 0)
+        self.measured[level] *= not woken.any()
+        return woken
+
+    def pace(self, channel: int, present: int, fewest: int = PACE_STEPS) -> int:
+        """The level that a channel's own past asks for, of those that have had the `fewest` steps."""
+        usable = max(np.count_nonzero(self.measured - self.pyramid.oldest >= fewest), present + 1)
+        foresight = self.foresight[:usable, channel]
+        return best_level(foresight["share"], foresight["busy"], present)
+
+    def is_too_slow(self, channel: int, present: int) -> bool:
+        """Whether it asks for a level that has too few steps as yet."""
+        return self.pace(channel, present, READY_STEPS) > self.pace(channel, present)
+
+    def cycles(self, used: Ints) -> list[float]:
+        """The periods in samples of those that are taken out at the `used` levels."""
+        periods: list[float] = []
+        for level in np.unique(used).tolist():
+            found = (2 ** (level + 1) * np.pi / self.frequencies[level, self.frequencies[level] > 0]).tolist()
+            periods += [period for period in found if all(abs(period / other - 1) > 0.05 for other in periods)]
+        return periods
+
+    def measure(self, share: float) -> None:
+        """Each level of which more than this share of the steps is new."""
+        for level in range(self.pyramid.levels):
+            rows = min(self.pyramid.held(level), self._plan.window(level))
+            if rows >= READY_STEPS and self.pyramid.steps(level) - self.measured[level] > share * rows:
+                self._measure(level, rows)
+
+    def _measure(self, level: int, steps: int) -> None:
+        raw, end = self.pyramid.recent(level, steps), self.pyramid.steps(level)
+        self.measured[level], before = end, self.scaling[level].copy()
+        self.scaling[level] = find_scaling(raw, end - raw.shape[1], level)
+        standard = np.empty(raw.shape, np.float32)
+        standardise(raw, self.scaling[level], end - raw.shape[1], standard)
+        if level == 0:
+            self._find_redundant(raw[:, -RECENT:], standard[:, -RECENT:].copy())
+        standard[self.redundant()] = 0
+        self.frequencies[level], self.carriers[level] = find_cycles(standard, self.frequencies[level])
+        self._remove_cycles(level, standard)
+        if self.carriers[level].any():  # What is left of a carrier sets its scale.
+            scaling, carrying = self.scaling[level], self.carriers[level].any(axis=0)
+            left = np.where(np.isnan(raw), np.nan, standard * scaling["scale"][:, None] + scaling["centre"][:, None])
+            scaling[carrying] = find_scaling(left[carrying], end - raw.shape[1], level)
+        measure_foresight(standard, self.foresight[level])
+        if level == 0:
+            self.related[:] = relatedness(
+                standard[:, -RECENT:], innovations(standard[:, -RECENT:].copy(), self.foresight[0])
+            )
+        keep_units(self.scaling[level], before)
+
+    def stretch(self, level: int, rows: int, reach: int) -> Stretch:
+        """Enough for a fit of so many steps whose terms look `reach` steps back, as far as the level holds them.
+
+        Stretches are shared until `forget_stretches`, so their lengths are rounded up.
+        """
+        steps = rows + (OWN_EDGES[-1] if reach <= OWN_EDGES[-1] else 2 * EDGES[-1])
+        if self.frequencies[level, 0]:
+            steps = max(steps, steps_needed(self.frequencies[level]))
+        key = level, min(-(-int(steps) // 32) * 32, self.pyramid.held(level))
+        if (stretch := self._stretches.get(key)) is None:
+            if len(self._stretches) > 2:
+                self.forget_stretches()
+            stretch = self._stretches[key] = self._cut(*key)
+        return stretch
+
+    def forget_stretches(self) -> None:
+        self._stretches = {}
+
+    def _cut(self, level: int, steps: int) -> Stretch:
+        raw, end = self.pyramid.recent(level, steps), self.pyramid.steps(level)
+        features, scaling = np.empty((STORED, *raw.shape), np.float32), self.scaling[level].copy()
+        scaling["scale"][self.redundant()] = 0
+        standardise(raw, scaling, end - raw.shape[1], features[LINEAR])
+        self._remove_cycles(level, features[LINEAR])
+        return Stretch(level, end, features, raw, self.pyramid.recent_joints(level, steps), scaling)
+
+    def _remove_cycles(self, level: int, standard: Singles) -> None:
+        for index in range(np.count_nonzero(self.frequencies[level])):
+            remove_cycle(standard, self.frequencies[level, index], self.carriers[level, index])
+
+    def _find_redundant(self, raw: Floats, standard: Singles) -> None:
+        scale, foresight = self.scaling[0]["scale"], np.zeros(len(raw), FORESIGHT)
+        measure_foresight(standard, foresight)
+        with np.errstate(all="ignore"):
+            changes = np.diff(raw, axis=1) / scale[:, None]
+        known = np.abs(changes) < 20
+        # A step at which any usually present channel is missing is left out, or a copy's holes would tell it apart.
+        known &= known[known.mean(axis=1) > 0.9].all(axis=0)
+        self.parts[:] = -1
+        for channel, parts in find_redundant(np.where(known, changes, 0), np.sqrt(foresight["error"])).items():
+            self.parts[channel, : len(parts)] = parts

@@ -1,0 +1,1 @@
+"""An estimator's state as a file, in the present format and the one before."""
