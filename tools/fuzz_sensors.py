@@ -14,11 +14,13 @@ import warnings
 import atheris
 import numpy as np
 
-# The compiled scanner must stay as it is, or Numba could not compile it.
-with atheris.instrument_imports(include=["edgewise_device"], exclude=["edgewise_device.sensors.scanner"]):
+from edgewise_shared.samples import Block
+
+# Compiled modules must stay as they are, or Numba could not compile them.
+COMPILED = ("sensors.scanner", "readings.numbers", "readings.dates", "readings.grid")
+with atheris.instrument_imports(include=["edgewise_device"], exclude=[f"edgewise_device.{name}" for name in COMPILED]):
     from edgewise_device.sensors import frames
     from edgewise_device.sensors.decoder import StreamDecoder, warm_up
-from edgewise_shared.samples import Block
 
 SEEDS = (
     b"21.50,48.00,-3.10",
@@ -33,6 +35,8 @@ SEEDS = (
     b"031@,FFFFFE64",
     b"X@ Y-2",
     b"rst:0x1",
+    b"2026-05-04-10:00:0@;on;0x1@;1,234.5",
+    b"a:@ b:2\nambient:9.@",
 )
 
 

@@ -77,6 +77,22 @@ class StoreFacts(msgspec.Struct, frozen=True, kw_only=True):
     """Why records cannot be stored now."""
 
 
+class SensorStatus(msgspec.Struct, frozen=True, kw_only=True):
+    """One port of a device. Counts are those since the service started."""
+
+    name: str
+    port: str
+    connected: bool
+    channels: tuple[str, ...]
+    """By the sensor's own names."""
+    set_aside: dict[str, str]
+    rate: float
+    samples: Count
+    lost_samples: Count
+    rejected_lines: Count
+    reconnects: Count
+
+
 class Status(msgspec.Struct, frozen=True, kw_only=True):
     """A device's health. Counts are totals over all its restarts."""
 
@@ -88,6 +104,8 @@ class Status(msgspec.Struct, frozen=True, kw_only=True):
     rate: float = 0.0
     """Samples a second, lately."""
     sensor_connected: bool = False
+    """Whether all of them are."""
+    sensors: tuple[SensorStatus, ...] = ()
     problems: tuple[str, ...] = ()
     """What is wrong right now, one line each. Any of them fails a health check."""
     details: dict[str, str | int | float] = {}

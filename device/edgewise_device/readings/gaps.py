@@ -17,6 +17,7 @@ _WRAPS = sorted(
 _STEPS_TO_RELEARN = 8
 _LONG_PAUSE = 20  # Samples. A time stamp taken on arrival can lag by fewer with none lost.
 _BURST_STEP, _BURST_PAUSE = 5e-4, 10.0  # At most, in seconds: a program's loop over what it has read, and its wait.
+_MAY_BE_BURST_STEP, _LONGEST_BURST = 5e-3, 4096  # Seconds, as a line takes over a slow wire; and rows.
 
 
 class Gap(NamedTuple):
@@ -49,7 +50,7 @@ class GapFinder:
         recorded: bool = False,
     ) -> None:
         dials = find_dials(names, window, clocks, stamps)
-        followers = sorted((_Follower(dial, window) for dial in dials), key=lambda follower: follower.slack)
+        followers = sorted((_Follower(dial, window, recorded) for dial in dials), key=lambda follower: follower.slack)
         times = [follower for follower in followers if not follower.dial.counter]
         self._time = max(times, key=lambda one: (one.paced, one.dial.dated, one.dial.unit is not None), default=None)
         self._lead = times[0] if recorded and times and times[0].exact else next(iter(followers), None)
@@ -67,6 +68,10 @@ class GapFinder:
     def exact(self) -> bool:
         """Whether a single lost sample would show."""
         return self._lead is not None and self._lead.exact
+
+    def overdue_losses(self) -> int:
+        """Samples lost in an earlier gap, whose `lost` was 0 as it may have been a pause between bursts."""
+        return self._lead.overdue_losses() if self._lead else 0
 
     @property
     def period(self) -> float | None:
@@ -109,8 +114,9 @@ class GapFinder:
 class _Follower:
     """One dial's pace, in its own ticks."""
 
-    def __init__(self, dial: Dial, window: Floats) -> None:
+    def __init__(self, dial: Dial, window: Floats, recorded: bool) -> None:
         self.dial = dial
+        self._doubts, self._doubted, self._overdue = not (recorded or dial.counter), 0.0, 0
         self._step, self._limit = 1.0, np.inf  # The limit is the longest step that is no gap.
         self._learn(np.diff(dial.read(window)))
         self._last = self._top = np.nan
@@ -203,11 +209,16 @@ class _Follower:
                 return None if again and not self.dial.unit else Gap(row, 0, restarted=True)
             if elapsed <= limit:
                 return None
-        elif self._ends_burst(elapsed):
+        elif self._ends_burst(elapsed) or (self._doubted and self._may_end_burst(elapsed)):
+            self._ticks, self._doubts, self._doubted = self._ticks + self._doubted, False, 0.0
             self._ticks, self._steps = self._ticks + elapsed, self._steps + 1
             self._step, self._limit, self._pause = self._ticks / self._steps, 2.5 * elapsed, elapsed
             return None
+        elif self._doubts and self._may_end_burst(elapsed):
+            self._doubted = elapsed
+            return Gap(row, 0, restarted=False)
         else:
+            self._stop_doubting()
             self._long_steps.append(elapsed)
             if len(self._long_steps) == _STEPS_TO_RELEARN:  # Not losses, then, but a lower rate.
                 self._learn(np.array(self._long_steps))
@@ -220,6 +231,23 @@ class _Follower:
         """Whether the rows before a pause were stamped as they arrived together, so that the pause is their time."""
         ticks, steps, unit = self._ticks - self._run_ticks, self._steps - self._run_steps, self.dial.unit or 1.0
         return steps > 0 and ticks * unit < _BURST_STEP * steps and 3 * ticks < pause < _BURST_PAUSE / unit
+
+    def _may_end_burst(self, pause: float) -> bool:
+        """The same, where only a second such pause can prove it. A clock of no known unit may count microseconds."""
+        ticks, steps, unit = self._ticks - self._run_ticks, self._steps - self._run_steps, self.dial.unit or 1e-6
+        quick = 0 < steps < _LONGEST_BURST and ticks * unit < _MAY_BE_BURST_STEP * steps
+        return quick and max(ticks, 4 * _MAY_BE_BURST_STEP / unit) < pause < _BURST_PAUSE / unit
+
+    def overdue_losses(self) -> int:
+        ticks, steps = self._ticks - self._run_ticks, self._steps - self._run_steps
+        if self._doubted and (ticks > self._doubted or steps >= _LONGEST_BURST):
+            self._stop_doubting()
+        overdue, self._overdue = self._overdue, 0
+        return overdue
+
+    def _stop_doubting(self) -> None:
+        self._overdue += round(self._doubted / self._step) - 1 if self._doubted else 0
+        self._doubts, self._doubted = False, 0.0
 
 
 def _evenly_spread(places: Ints) -> bool:

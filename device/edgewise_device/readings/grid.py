@@ -130,7 +130,8 @@ class Grid:
         if max(held, default=-math.inf) < last + period or last == -math.inf:
             if waiting == math.inf:
                 return np.empty(0)
-            skipped = math.ceil((waiting - slack - last) / period) - 1 if last > -math.inf else 0
+            early = 0.5 * period if leader else slack  # The leader's next tick may be so much later than its step.
+            skipped = math.ceil((waiting - early - last) / period) - 1 if last > -math.inf else 0
             last = last + max(skipped, 0) * period if last > -math.inf else waiting - period
         ticks = np.empty(
             int(min(max((until - last) / period * 2 + 2, 0), 1 + _VALUES_AT_ONCE // (len(self.channels) + 1)))

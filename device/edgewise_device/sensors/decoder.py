@@ -22,7 +22,7 @@ _LEAST_IN_A_RECORDING = 3
 
 
 class StreamDecoder:
-    """Reads lines and binary frames. `known` is the `known` of an earlier decoder of the same sensor.
+    """Reads lines and binary frames. `known` and `seldom` are those of an earlier decoder of the same sensor.
 
     >>> decoder = StreamDecoder()
     >>> [block] = decoder.feed(b"t:21.5 rh:48\\nrh:47 t:21.4\\nt:21.6 rh:nan\\n") + decoder.finish()
@@ -30,10 +30,12 @@ class StreamDecoder:
     (('t', 'rh'), [21.4, 47.0])
     """
 
-    def __init__(self, settings: SensorSettings | None = None, known: Sequence[str] = ()) -> None:
+    def __init__(
+        self, settings: SensorSettings | None = None, known: Sequence[str] = (), seldom: Sequence[str] = ()
+    ) -> None:
         settings = settings or SensorSettings()
         self._builder = BlockBuilder(settings)
-        self._lines = LineStream(self._builder, settings.failure_codes, known)
+        self._lines = LineStream(self._builder, settings.failure_codes, known, seldom)
         self._frames = FrameStream(self._builder)
         self._framed = False
         self._unended = bytearray()
@@ -57,6 +59,16 @@ class StreamDecoder:
     def known(self) -> tuple[str, ...]:
         """The latest header or order of labels. A sensor may not send its header again until it reboots."""
         return self._lines.known
+
+    @property
+    def seldom(self) -> tuple[str, ...]:
+        """The labels that have come, but not with each sample."""
+        return self._lines.seldom
+
+    @property
+    def progress(self) -> tuple[int, int]:
+        """The samples so far, and those that wait for their format to be settled."""
+        return self.samples, self._lines.agreeing
 
     @property
     def problem(self) -> str | None:

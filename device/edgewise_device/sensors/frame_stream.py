@@ -5,9 +5,9 @@ from collections import deque
 import msgspec
 import numpy as np
 
+from edgewise_device.readings.names import column_names
 from edgewise_device.sensors import frames
 from edgewise_device.sensors.blocks import BlockBuilder
-from edgewise_device.sensors.names import column_names
 
 _MAX_UNDESCRIBED_BYTES = 1 << 21
 

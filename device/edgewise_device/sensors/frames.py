@@ -14,7 +14,7 @@ from typing import Annotated, Literal, NamedTuple
 import msgspec
 import numpy as np
 
-from edgewise_device.sensors.names import MAX_NAME
+from edgewise_device.readings.names import MAX_NAME
 from edgewise_shared.arrays import Floats
 from edgewise_shared.samples import MAX_CHANNELS
 

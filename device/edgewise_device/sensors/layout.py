@@ -4,22 +4,25 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
+from edgewise_device.readings import cells
+from edgewise_device.readings.cells import HEX
+from edgewise_device.readings.clocks import CLOCK
 from edgewise_device.sensors import scanner
-from edgewise_device.sensors.clocks import CLOCK
-from edgewise_device.sensors.lines import HEX, Field, Kind, Line
-from edgewise_device.sensors.prose import is_remnant
+from edgewise_device.sensors.labels import sample_numbers, sent_order, sort_labels
+from edgewise_device.sensors.lines import Field, Kind, Line
 
 _LITERAL_CODES = (-127.0, -999.0, -9999.0)  # Firmware often prints these as they stand, not in the column's format.
 _MANY_DECIMALS = 2  # Beyond these, a number's length varies by chance and a cut does little harm.
+_CODED_BY_DESIGN = 4  # Fewer, among plain numbers, are damage.
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces", "": "mixed separators"}
 
 
 class Slot(NamedTuple):
     """What one column holds."""
 
-    kind: Kind
+    kind: Kind | Literal["any"]
     unit: str = ""
     decimals: int = scanner.ANY_DECIMALS
     """Set where the stream proves a fixed format, in which any other count shows lost bytes."""
@@ -28,25 +31,42 @@ class Slot(NamedTuple):
 
 
 class Layout:
-    """Built from lines of one form and, if they are columns, of one width."""
+    """Built from lines of one form and, if they are columns, of one width.
 
-    def __init__(self, lines: Sequence[Line], known: Sequence[str], failure_codes: Iterable[float]) -> None:
+    `known` gives the order of labels. Those in `kept` stay channels though these lines lack them.
+    """
+
+    def __init__(
+        self, lines: Sequence[Line], known: Sequence[str], kept: Sequence[str], failure_codes: Iterable[float]
+    ) -> None:
         self.form = lines[0].form
         self._codes = {*_LITERAL_CODES, *failure_codes}
-        self.spans_lines = bool(lines[0].labels) and _count_samples(lines) < 0.85 * len(lines)
+        regular, rare = sort_labels(lines)
+        lines = [line for line in lines if not regular.isdisjoint(line.labels)] or lines
+        samples = sample_numbers(lines)[-1]
+        self.spans_lines = bool(regular) and samples < 0.85 * len(lines)
         """Whether a sample is spread over several lines."""
-        self.labels = _lasting_labels(lines, known, self.spans_lines)
+        self.labels: tuple[str, ...] = ()
+        if regular:
+            same_sensor = not regular.isdisjoint(known)
+            labels = [*sent_order(lines, regular, known, self.spans_lines), *(kept if same_sensor else ()), *rare]
+            self.labels = tuple(known if set(labels) == set(known) else dict.fromkeys(labels))
         self._columns = {label: column for column, label in enumerate(self.labels)}
         self.width = len(self.labels or lines[0].fields)
-        order = [column for line in lines for column in self.columns(line) if column >= 0]
+        self.seldom = {column for label, column in self._columns.items() if label not in regular}
+        """The columns that are no part of each sample. A value of theirs stands from the next sample on."""
+        self.regular = [column for column in range(self.width) if column not in self.seldom]
+        order = [column for line in lines for column in self.columns(line) if column >= 0 and column not in self.seldom]
         rounds = 1 + sum(map(int.__le__, order[1:], order, strict=False))
-        self.ordered = rounds <= 1.1 * _count_samples(lines) + 1
+        self.ordered = rounds <= 1.1 * samples + 1
         """Whether the lines of a sample keep their order, so that a missing line cannot shift those after it."""
-        self._always_whole = sum(len(line.fields) < self.width for line in lines) <= 1
+        self._always_whole = sum(len(line.fields) < len(self.regular) for line in lines) <= 1
         seen = self._by_column(lines)
         self._hex = not self.labels and _is_hex(lines)
         self._signed_words = self._hex and any(map(_crosses_zero, seen))
         self.slots = [Slot("hex") if self._hex and any(f.text for f in fields) else _slot(fields) for fields in seen]
+        for column in self.seldom:
+            self.slots[column] = Slot("any")
 
     def __str__(self) -> str:
         if self.labels:
@@ -58,7 +78,7 @@ class Layout:
     @property
     def ends_fixed(self) -> bool:
         """Whether a line that is cut within its last number would not fit."""
-        return self.slots[-1].decimals != scanner.ANY_DECIMALS
+        return self.slots[self.regular[-1]].decimals != scanner.ANY_DECIMALS
 
     def unusable(self) -> dict[int, str]:
         """The columns that cannot be channels, and why."""
@@ -82,7 +102,8 @@ class Layout:
             values[column] = value
         if len(values) < len(line.fields):  # Extra labels do no harm, unless they come from damage or a second line.
             extra = (label for label in line.labels if label not in self._columns)
-            if len(values) < self.width or any(label.rstrip(" 0123456789") in self._columns for label in extra):
+            lacking = any(column not in values for column in self.regular)
+            if lacking or any(label.rstrip(" 0123456789") in self._columns for label in extra):
                 return None
         return values
 
@@ -91,12 +112,14 @@ class Layout:
         if not self._stops_early(line):
             return False
         last, column = line.fields[-1], self.columns(line)[-1]
+        if column in self.seldom:
+            return False
         short = last.kind == "number" and not last.unit and _length(last.text) < self.slots[column].shortest
-        return short or (self._always_whole and self.ordered and self.width - column > 2)
+        return short or (self._always_whole and self.ordered and self.regular[-1] - column > 1)
 
     def _stops_early(self, line: Line) -> bool:
-        lacks = len(line.fields) < self.width and not self.spans_lines
-        return lacks and not (self.ordered and self.labels[-1] in line.labels)
+        lacks = len(line.fields) < len(self.regular) and not self.spans_lines
+        return lacks and not (self.ordered and self.labels[self.regular[-1]] in line.labels)
 
     def refine(self, lines: Sequence[Line]) -> None:
         """Learn how the numbers are written from more lines than there were at first."""
@@ -115,6 +138,8 @@ class Layout:
     def _value(self, field: Field, slot: Slot, last: bool) -> float | None:
         if slot.kind == "text":
             return math.nan
+        if slot.kind == "any":
+            return math.nan if field.kind == "stamp" else field.value
         if field.kind == "missing":
             fits = (
                 field.unit in ("", slot.unit) and slot.kind != "stamp" and not (slot.kind == "missing" and field.text)
@@ -122,42 +147,16 @@ class Layout:
             return math.nan if fits else None
         if slot.kind == "hex":
             return _from_hex(field.text + field.unit, self._signed_words)
-        if field.kind != slot.kind or field.unit != slot.unit:
+        if field.kind == "text" and slot.unit and field.text == f"nan{slot.unit}":
+            return math.nan
+        if field.kind != slot.kind and (field.kind, slot.kind) != ("number", "coded"):
             return None
+        if field.unit != slot.unit:  # A meter that changes its range, or damage.
+            value = cells.in_unit(cells.Cell(cells.Kind.NUMBER, field.value, field.unit), slot.unit)
+            return value if field.unit and not math.isnan(value) else None
         if slot.decimals not in (scanner.ANY_DECIMALS, _decimals(field.text)):
             return field.value if field.value in self._codes or (field.text == "0" and not last) else None
         return field.value
-
-
-def _count_samples(lines: Sequence[Line]) -> int:
-    """A sample ends where a label comes again."""
-    count, seen = 1, set[str]()
-    for line in lines:
-        if not seen.isdisjoint(line.labels):
-            count, seen = count + 1, set()
-        seen.update(line.labels)
-    return count
-
-
-def _lasting_labels(lines: Sequence[Line], known: Sequence[str], spans_lines: bool) -> tuple[str, ...]:
-    """The labels that are channels, in the order in which they are sent."""
-    counts = Counter(label for line in lines for label in line.labels)
-    common = [label for label, count in counts.items() if 4 * count >= max(counts.values())]
-    if not spans_lines:  # A label that always stands apart from the samples is a log message.
-        counts = Counter(label for line in lines if not set(line.labels).isdisjoint(common) for label in line.labels)
-    rare = [label for label in counts.keys() - common if counts[label] >= 3]
-    lasting = {*common, *(label for label in rare if not any(is_remnant(label, other) for other in common))}
-    if lasting == set(known):
-        return tuple(known)
-    sent = [label for line in lines for label in line.labels if label in lasting]
-    if not spans_lines:
-        sent = [*max((line.labels for line in lines), key=lambda labels: len(lasting.intersection(labels))), *sent]
-    order = list(dict.fromkeys(label for label in sent if label in lasting))
-    if spans_lines:  # A line may be missing from the first sample, so prefer a whole round from the same label.
-        leader = known[0] if known and known[0] in lasting else order[0]
-        rounds = (sent[at : at + len(order)] for at, label in enumerate(sent) if label == leader)
-        order = next((labels for labels in rounds if len(set(labels)) == len(order)), order)
-    return tuple(order)
 
 
 def _slot(fields: Sequence[Field]) -> Slot:
@@ -166,6 +165,8 @@ def _slot(fields: Sequence[Field]) -> Slot:
         units = Counter(field.unit for field in fields if field.text and field.kind == "missing")
         return Slot("number", units.most_common(1)[0][0]) if units else Slot("missing")
     kind, unit = Counter((field.kind, field.unit) for field in present).most_common(1)[0][0]
+    if kind == "coded" or (kind == "number" and sum(field.kind == "coded" for field in present) >= _CODED_BY_DESIGN):
+        return Slot("coded", unit)
     if kind != "number":
         return Slot("text" if kind == "hex" else kind)
     texts = [field.text for field in present if field.kind == "number"]

@@ -9,13 +9,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from edgewise_device.readings.clocks import WINDOW, rests_on_pace
+from edgewise_device.readings.names import column_names
 from edgewise_device.sensors import prose
 from edgewise_device.sensors.assembly import Assembly
 from edgewise_device.sensors.blocks import BlockBuilder
-from edgewise_device.sensors.clocks import WINDOW, rests_on_pace
 from edgewise_device.sensors.layout import Layout
 from edgewise_device.sensors.lines import decoded, parse_line
-from edgewise_device.sensors.names import column_names
 from edgewise_device.sensors.waiting import Entry, WaitingLines, looks_cut
 
 FEW = 8
@@ -23,19 +23,36 @@ FEW = 8
 
 
 class LineStream:
-    def __init__(self, builder: BlockBuilder, failure_codes: Sequence[float], known: Sequence[str]) -> None:
+    def __init__(
+        self, builder: BlockBuilder, failure_codes: Sequence[float], known: Sequence[str], seldom: Sequence[str]
+    ) -> None:
         self.known = tuple(known)
         """The latest header or order of labels, for lines that do not show it."""
         self.form = ""
         self.in_flow = False
         """The port was opened on a sensor that was sending already."""
         self._builder = builder
+        self._remembered = seldom
+        self._latest: Assembly | None = None  # It outlasts `_assembly`, while a layout is learned anew.
         self._leads = False
         self._failure_codes = failure_codes
         self._assembly: Assembly | None = None
         self._waiting = WaitingLines()
         self._first = True
         self._rejoining = False  # After an interruption, a few lines wait to vouch for the first.
+
+    @property
+    def seldom(self) -> tuple[str, ...]:
+        """The labels that have come, but not with each sample."""
+        if not (latest := self._latest):
+            return tuple(self._remembered)
+        labels = (latest.layout.labels[column] for column in sorted(latest.layout.seldom))
+        return tuple(label for label in labels if label in latest.sightings)
+
+    @property
+    def agreeing(self) -> int:
+        """Samples that wait for their layout."""
+        return self._waiting.agreeing
 
     def begin_read(self, *, at_line_start: bool) -> None:
         self._leads = self.in_flow and at_line_start
@@ -116,10 +133,13 @@ class LineStream:
                 self._restart()
             assembly.add(entry.text, line, values)
         if assembly and line:
-            assembly.note_labels(line)
-            if values and assembly.labels_changed:
-                assembly.close()
+            assembly.note_strangers(line)
+            if values is not None and assembly.labels_changed:
                 self._assembly = None
+                for text, begun in assembly.lines:
+                    self._waiting.add(Entry(text, begun))
+                if not values:  # It holds only seldom labels, which may be about to become regular.
+                    self._waiting.add(entry)
 
     def _new_header(self, layout: Layout) -> bool:
         """Drop the layout if the line before this one gave the columns other names."""
@@ -128,8 +148,9 @@ class LineStream:
             return False
         restarted = any(entry.first or prose.is_banner(entry.text) for entry in entries)
         # A message can have as many parts as a header. With no restart, it must at least be written like the last one.
-        alike = len(self.known) == layout.width and (" " in "".join(cells)) <= (" " in "".join(self.known))
-        credible = restarted or (alike and layout.form.separator not in ("", " "))
+        spaced = layout.form.separator in ("", " ")
+        alike = not spaced and (" " in "".join(cells)) <= (" " in "".join(self.known))
+        credible = restarted or (alike if self.known else not prose.is_sentence(cells, spaced=spaced))
         names = column_names(cells, layout.width)
         if not credible or prose.repeats_header(names, self.known) or any(map(self._is_known_header, entries)):
             return False
@@ -137,7 +158,7 @@ class LineStream:
         return True
 
     def _is_known_header(self, entry: Entry) -> bool:
-        cells = self._assembly and self._header([entry], self._assembly.layout)
+        cells = self.known and self._assembly and self._header([entry], self._assembly.layout)
         return bool(cells and prose.repeats_header(column_names(cells, len(self.known)), self.known))
 
     @staticmethod
@@ -152,7 +173,8 @@ class LineStream:
         return found
 
     def _settle(self, *, if_sure: bool = False) -> None:
-        layout = Layout(self._waiting.majority(), self.known or self._waiting.leader(), self._failure_codes)
+        kept = self._latest.channel_labels if self._latest else self._remembered
+        layout = Layout(self._waiting.majority(), self.known or self._waiting.leader(), kept, self._failure_codes)
         entries = self._waiting.entries
         readings = [layout.values(entry.line) for entry in entries]
         fitting = [index for index, values in enumerate(readings) if values]
@@ -182,11 +204,14 @@ class LineStream:
         ):
             return
         self._builder.start(columns, window, unusable)
-        self._assembly = Assembly(layout, self._builder, provisional=self._waiting.agreeing < WINDOW)
+        provisional = self._waiting.agreeing < WINDOW
+        self._assembly = self._latest = Assembly(layout, self._builder, self._latest, provisional=provisional)
         self.form = str(layout)
         start = fitting[0]
         if layout.spans_lines and layout.ordered:  # Pass over the rest of a sample that was under way.
-            start = next((index for index in fitting[: layout.width] if 0 in (readings[index] or ())), start)
+            start = next(
+                (index for index in fitting[: layout.width] if layout.regular[0] in (readings[index] or ())), start
+            )
         self._dismiss(entries[:start])
         del entries[:start]
         self._replay()
@@ -210,7 +235,7 @@ class LineStream:
         """Account for lines that are no samples."""
         layout = self._assembly.layout if self._assembly else None
         for entry in entries:
-            header = bool(self.known) and self._is_known_header(entry)
+            header = self._is_known_header(entry)
             self._builder.rejected += bool(entry.text) and not header
             if header or prose.is_banner(entry.text):
                 self._restart()

@@ -1,4 +1,4 @@
-"""The grammar of one line of text, with no knowledge of the lines around it.
+"""Cutting one line into labels and cells, with no knowledge of the lines around it. `read_cell` says what a cell means.
 
 Lines are read as Latin-1, so that any bytes can be looked at and a character's place is its byte's place.
 """
@@ -8,12 +8,14 @@ import math
 import re
 from typing import Literal, NamedTuple
 
-from edgewise_device.sensors.names import distinct
-from edgewise_device.sensors.scanner import HALF_DAY_MICROSECONDS
+from edgewise_device.readings import cells
+from edgewise_device.readings.cells import HEX, STAMP
+from edgewise_device.readings.names import distinct
 
 MAX_FIELDS = 2048
 
-Kind = Literal["number", "missing", "stamp", "state", "hex", "text"]
+Kind = Literal["number", "coded", "missing", "stamp", "hex", "text"]
+"""A number is written as `printf` writes one. A coded value is any other, such as "on", "0x1F" or "1,234.5"."""
 
 
 class Field(NamedTuple):
@@ -21,6 +23,8 @@ class Field(NamedTuple):
     value: float
     text: str
     start: int
+    end: int
+    """After the unit, which `text` lacks."""
     unit: str = ""
 
 
@@ -41,52 +45,33 @@ class Line(NamedTuple):
 
 
 _LETTER = r"A-Za-z_\x80-\xff"
-_NUMBER = r"[-+]?(?:\d{{1,64}}+(?:{point}\d{{1,64}}+)?|{point}\d{{1,64}}+)(?:[eE][-+]?\d{{1,4}}+)?"
-_MISSING = r"(?i:[-+]?(?:nan|infinity|inf|ovf)|null|none|n/?a)|-+"
-_UNIT = rf"[{_LETTER}%*][{_LETTER}%]*(?:/[{_LETTER}]+\^?\d?)?"
-_COMMON_UNIT = r"(?:\*|\xc2?\xb0|deg)?[CF]|%(?:RH)?|[mk]?(?:V|A|W|Wh|g|m)|[hk]?Pa|m?bar|pp[mb]|lu?x|cm|rpm|Hz|m?s|dBm?"
-_DATE = r"(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d)"
-TIME = re.compile(r"(\d\d?):(\d\d):(\d\d)(?:\.(\d+))?")
-_STAMP = rf"(?:{_DATE}[ T_])?\d\d?:\d\d:\d\d(?:\.\d+)?(?: ?[AP]M|Z|[-+]\d\d:?\d\d)?|{_DATE}(?: \d\d?:\d\d)?"
-STATES = {"true": 1.0, "on": 1.0, "high": 1.0, "false": 0.0, "off": 0.0, "low": 0.0}
-HEX = re.compile(r"(?:0[xX])?[0-9A-Fa-f]{1,8}")
-
-
-def _value(point: str, unit: str, word: str) -> str:
-    number = _NUMBER.format(point=point)
-    return rf"(?:(?P<stamp>{_STAMP})|(?:(?P<number>{number})|(?P<missing>{_MISSING}))(?:{unit})?|(?P<word>{word}))"
-
-
-_CELL = re.compile(
-    r'[ \t]*"?'
-    + _value("[.,]", f" ?(?P<unit>{_UNIT})", rf"[{_LETTER}$#][ -9;<>-~\x80-\xff]*?|[0-9A-Fa-fxX]+|")
-    + r'"?[ \t]*',
-    re.ASCII,
-)
+_PLAIN = re.compile(r"[-+]?\d{0,64}[.,]?\d{1,64}(?:[eE][-+]?\d+)?", re.ASCII)
+_TEXT = re.compile(rf"[{_LETTER}$#][ -9;<>-~\x80-\xff]*")  # Any other text is damage, or a label with its value.
 _BETWEEN = {
-    " ": re.compile(rf"(?:{_STAMP})(?![^ ])|[^ ]+", re.ASCII),
-    "": re.compile(rf"(?:{_STAMP})(?![^ \t,;])|[^ \t,;]+", re.ASCII),
+    " ": re.compile(rf"(?:{STAMP})(?![^ ])|[^ ]+", re.ASCII),
+    "": re.compile(rf"(?:{STAMP})(?![^ \t,;])|[^ \t,;]+", re.ASCII),
 }
 _LONG_BLANK = re.compile(r"(?<![ \t])[ \t]{600}")  # The patterns below would take quadratic time over it.
 _BRACKETED = re.compile(r" *(?:\((.*)\)|\[(.*)\]|<(.*)>) *,? *")
-ARRIVAL = re.compile(rf"(?:\xef\xbb\xbf)?(?:(?:{_STAMP}) -> |\[(?:{_STAMP})\] ?)?", re.ASCII)
+ARRIVAL = re.compile(rf"(?:\xef\xbb\xbf)?(?:(?:{STAMP}) -> |\[(?:{STAMP})\] ?)?", re.ASCII)
 
-_ENDS = r"(?=[ \t,;|&\]})]|$)"
 _LABEL = re.compile(rf"""(?:"([^"]*)"|'([^']*)'|([{_LETTER}][^\0-\x1f:=,;|"'{{}}]{{0,200}}?)) *[:=] *""")
-_LABELLED_UNIT = rf"(?P<unit>{_UNIT}| {_UNIT}(?= *(?:[,;|\t]|$)|  )| (?:{_COMMON_UNIT})(?= [^:=]))"
-_LABELLED_VALUES = {
+_IN_VALUE = r"""[^ \t,;|&{}\[\]()"':=]"""
+# After a space comes a unit or the next label. Only what follows it, or its being a common unit, tells which.
+_COMMON_UNIT = r"(?:\*|\xc2?\xb0|deg)?[CF]|%(?:RH)?|[mk]?(?:V|A|W|Wh|g|m)|[hk]?Pa|m?bar|pp[mb]|lu?x|cm|rpm|Hz|m?s|dBm?"
+_UNIT_APART = rf" [{_LETTER}%*]+(?:/[{_LETTER}]+\^?\d?)?(?= *(?:[,;|\t]|$)|  )| (?:{_COMMON_UNIT})(?= [^:=])"
+_VALUES = {
     decimal_comma: re.compile(
-        "[\"']?"
-        + _value("[.,]" if decimal_comma else r"\.", _LABELLED_UNIT, r"""(?<=["'])[^"']*|[A-Za-z]\w*(?! *[:=])""")
-        + f"[\"']?{_ENDS}",
+        rf"""(?:"([^"]*)"|'([^']*)'|({STAMP}|{number}{_IN_VALUE}*+(?! *[:=])(?:{_UNIT_APART})?))(?=[ \t,;|&\]}})]|$)""",
         re.ASCII,
     )
-    for decimal_comma in (False, True)
+    for decimal_comma, number in ((False, _IN_VALUE), (True, rf"(?:[-+]?\d+,\d|{_IN_VALUE})"))
 }
 _PUNCTUATION = re.compile(r"[ \t,;|&{}\[\]()]*")
 _BARE_LABEL = re.compile(rf"([{_LETTER}][{_LETTER}\d]*) +(?=[-+.\d]|nan)|([{_LETTER}]+)(?=[-+\d])")
-_TELEPLOT_VALUE = _value(r"\.", r"(?P<unit>\xc2?\xa7[^|>]*)", "")
-_TELEPLOT = re.compile(rf">([^\0-\x1f:>]{{1,200}}):(?:[\d.]+:)? *{_TELEPLOT_VALUE}(?:\|[a-z,]*)? *", re.ASCII)
+_TELEPLOT = re.compile(
+    r">([^\0-\x1f:>]{1,200}):(?:[\d.]+:)?([^|>:\xa7\xc2]*)(?:\xc2?\xa7[^|>]*)?(?:\|[a-z,]*)? *", re.ASCII
+)
 
 
 def parse_line(text: str) -> Line | None:
@@ -96,7 +81,7 @@ def parse_line(text: str) -> Line | None:
     start = arrival.end() if (arrival := ARRIVAL.match(text)) else 0
     if text.startswith(">", start):
         match = _TELEPLOT.fullmatch(text, start)
-        field = match and _field(match)
+        field = match and read_field(text, *match.span(2))
         return Line(Form("Teleplot"), (match[1].strip(" "),), [field], start) if match and field else None
     line = _columns(text, start)
     if line is None or (line.form.separator in " " and any(field.kind == "text" for field in line.fields)):
@@ -111,29 +96,29 @@ def decoded(text: str) -> str:
     return text.encode("latin-1").decode(errors="replace")
 
 
-def _field(match: re.Match[str]) -> Field | None:
-    stamp, number, missing, unit, word = match.group("stamp", "number", "missing", "unit", "word")
-    unit = unit.strip(" ") if unit else ""
-    if number:
-        value = float(number.replace(",", "."))
-        if math.isfinite(value):
-            return Field("number", value, number, match.start("number"), unit)
-        return Field("hex", math.nan, number, match.start("number")) if HEX.fullmatch(number) else None
-    if missing:
-        return Field("missing", math.nan, missing, match.start("missing"), unit)
-    if stamp:
-        return Field("stamp", _microseconds(stamp), stamp, match.start("stamp"))
-    kind: Kind = "state" if word.lower() in STATES else "hex" if HEX.fullmatch(word) else "text" if word else "missing"
-    return Field(kind, STATES.get(word.lower(), math.nan), word, match.start("word"))
-
-
-def _microseconds(stamp: str) -> float:
-    """The time on a 12-hour dial. That is enough to find gaps, and needs no guess at the order of day and month."""
-    if not (match := TIME.search(stamp)):
-        return math.nan
-    hours, minutes, seconds, fraction = match.groups("")
-    whole = (int(hours) * 60 + int(minutes)) * 60 + int(seconds)
-    return (whole * 10**6 + int(fraction[:6].ljust(6, "0"))) % HALF_DAY_MICROSECONDS
+def read_field(line: str, start: int, end: int, *, any_text: bool = False) -> Field | None:
+    """The cell between these places, or None if it is damaged."""
+    text = line[start:end].lstrip(' \t"')
+    start, text = end - len(text), text.rstrip(' \t"')
+    end = start + len(text)
+    cell = cells.read_cell(text if text.isascii() else decoded(text), "." if "." in text else ",")
+    if cell.unit:
+        text = text.removesuffix(cell.unit.encode().decode("latin-1")).rstrip(" ")
+    kind: Kind
+    if cell.kind is cells.Kind.NUMBER:
+        plain = _PLAIN.fullmatch(cell.digits) and text.startswith(cell.digits) and (cell.unit or text == cell.digits)
+        kind, text = ("number", cell.digits) if plain else ("coded", text)
+    elif cell.kind is cells.Kind.DATE:
+        return Field("stamp", cells.seconds_of(decoded(text)), text, start, end)
+    elif HEX.fullmatch(text):
+        kind = "hex"
+    elif cell.kind is cells.Kind.BLANK:
+        kind = "missing"
+    elif any_text or _TEXT.fullmatch(text):
+        kind = "text"
+    else:
+        return None
+    return Field(kind, cell.value, text, start, end, cell.unit)
 
 
 def _columns(text: str, start: int) -> Line | None:
@@ -150,7 +135,7 @@ def _columns(text: str, start: int) -> Line | None:
             spans = [(left, right - 1) for left, right in itertools.pairwise(edges)]
         fields = []
         for left, right in spans:
-            if not (match := _CELL.fullmatch(text, left, right)) or not (field := _field(match)):
+            if not (field := read_field(text, left, right)):
                 break
             fields.append(field)
         else:
@@ -163,7 +148,7 @@ def _labelled(text: str, start: int, *, bare: bool) -> Line | None:
     """Labels and their values. JSON is read this way too, which lets its nan through and keeps each value's place."""
     if text.count("{") != text.count("}") or text.count("[") != text.count("]"):
         return None
-    value_pattern = _LABELLED_VALUES[";" in text]
+    value_pattern = _VALUES[";" in text]
     groups: list[tuple[str, list[Field]]] = [("", [])]
     parents: list[str] = []
     at, awaited = start, False
@@ -180,7 +165,8 @@ def _labelled(text: str, start: int, *, bare: bool) -> Line | None:
             break
         label = (_BARE_LABEL if bare else _LABEL).match(text, at)
         value = value_pattern.match(text, at) if not label or (awaited and not marks) else None
-        if value and (field := _field(value)) and (awaited or field.kind != "text"):
+        field = value and read_field(text, *value.span(value.lastindex or 0), any_text=value.lastindex != 3)
+        if value and field and (awaited or field.kind != "text"):
             groups[-1][1].append(field)
             at, awaited = value.end(), False
         elif label and len(parents) < 8:
@@ -192,7 +178,7 @@ def _labelled(text: str, start: int, *, bare: bool) -> Line | None:
         return None
     labels, fields = [], []
     for name, values in groups:
-        for index, field in enumerate(values or [Field("missing", math.nan, "", 0)] * bool(name)):
+        for index, field in enumerate(values or [Field("missing", math.nan, "", 0, 0)] * bool(name)):
             stem = name or ("time" if field.kind == "stamp" else "ch1")
             labels.append(f"{stem}[{index}]" if len(values) > 1 else stem)
             fields.append(field)

@@ -16,13 +16,22 @@ def split_names(_: click.Context, __: click.Parameter, lists: tuple[str, ...]) -
     return tuple(name.strip() for row in csv.reader(lists, skipinitialspace=True) for name in row)
 
 
-def _names_option(name: str, text: str) -> Callable[[Any], Any]:
-    return click.option(name, multiple=True, metavar="A,B,...", callback=split_names, help=text)
+def _split_each(context: click.Context, option: click.Parameter, lists: tuple[str, ...]) -> tuple[tuple[str, ...], ...]:
+    return tuple(split_names(context, option, (names,)) for names in lists)
+
+
+def _names_option(name: str, text: str, callback: Callable[..., object] = split_names) -> Callable[[Any], Any]:
+    return click.option(name, multiple=True, metavar="A,B,...", callback=callback, help=text)
 
 
 _OPTIONS = (
-    click.option("--baud", type=int, help=f"The sensor's baud rate.  [default: {DEFAULT_BAUD}]"),
-    _names_option("--names", "Name the columns, in order."),
+    click.option(
+        "--baud",
+        type=int,
+        multiple=True,
+        help=f"The baud rate, for all sensors or once for each.  [default: {DEFAULT_BAUD}]",
+    ),
+    _names_option("--names", "Name the columns, in order. Once for each sensor.", _split_each),
     _names_option("--pick", "Use only these columns."),
     _names_option("--drop", "Leave these columns out."),
     click.option(
@@ -35,4 +44,4 @@ _OPTIONS = (
 
 
 sensor_options = option_group(_OPTIONS, "sensor", SensorSettings.__struct_fields__, given)
-"""The command gets those given as `sensor`, a dict for `SensorSettings.changed`."""
+"""The command gets those given as `sensor`, a dict for `Rig.with_options`."""

@@ -6,9 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from edgewise_device.readings.cells import seconds_of
+from edgewise_device.readings.dates import scratch
 from edgewise_device.sensors import scanner
 from edgewise_device.sensors.layout import Layout
-from edgewise_device.sensors.lines import TIME, Line
+from edgewise_device.sensors.lines import Line
 from edgewise_shared.arrays import Floats
 
 _BATCH_VALUES = 1 << 15
@@ -31,15 +33,14 @@ class _Item(NamedTuple):
 
 class LinePattern:
     def __init__(self, parts: Sequence[Sequence[_Step]], width: int, point: str) -> None:
-        self._program = np.array([step for part in parts for step in part], np.int64)
-        self._parts = np.cumsum([0, *map(len, parts)], dtype=np.int64)
-        self._point = ord(point)
+        steps = np.array([step for part in parts for step in part], np.int64)
+        self._program = scanner.Program(steps, np.cumsum([0, *map(len, parts)], dtype=np.int64), ord(point), *scratch())
         self._batch = np.full((1 + _BATCH_VALUES // width, width), np.nan)
 
     def read(self, data: bytes, start: int) -> tuple[Floats, int]:
         """Rows from `start` on, up to a batch of them, and where they end. `data` must end with a line end."""
         view = np.frombuffer(data, np.uint8)
-        count, end = scanner.scan(view, start, self._program, self._parts, self._point, self._batch)
+        count, end = scanner.scan(view, start, self._program, self._batch)
         return self._batch[:count].copy(), end
 
 
@@ -62,6 +63,7 @@ def pattern_of(sample: Sequence[tuple[str, Line]], layout: Layout) -> LinePatter
 def warm_up() -> None:
     """Compile or load the scanner now."""
     LinePattern([[_Step(scanner.LINE_END)], [], []], 1, ".").read(b"\n", 0)
+    seconds_of("12:00:00")
 
 
 def _items(text: str, line: Line, layout: Layout) -> tuple[list[_Item], list[_Step]] | None:
@@ -70,7 +72,7 @@ def _items(text: str, line: Line, layout: Layout) -> tuple[list[_Item], list[_St
     items, at = [], line.start
     for column, field in zip(layout.columns(line), line.fields, strict=True):
         slot, end = layout.slots[column], field.start + len(field.text)
-        if column < 0 or slot.kind in ("hex", "state") or field.unit != slot.unit:
+        if column < 0 or slot.kind in ("hex", "coded", "any") or field.unit != slot.unit:
             return None
         before = text[at : field.start]
         if slot.kind == "number":
@@ -81,12 +83,15 @@ def _items(text: str, line: Line, layout: Layout) -> tuple[list[_Item], list[_St
                 before = before.rstrip(" ")
             may_be_nan = scanner.NEVER_MISSING if line.form.style == "bare labels" else scanner.MAY_BE_NAN
             missing = scanner.MAY_BE_EMPTY if delimited and not slot.unit else may_be_nan
-            at = text.index(field.unit, end) + len(field.unit)
+            at = field.end
             value = [_Step(scanner.NUMBER, column, slot.decimals, missing), *_literal(text[end:at])]
-        elif slot.kind == "stamp" and (time := TIME.search(text, field.start, end)):
+        elif slot.kind == "stamp":
             at = end
-            date = _literal(text[field.start : time.start()], any_digits=True)
-            value = [*date, _Step(scanner.TIME, column), *_literal(text[time.end() : end])]
+            whole, *after = re.split(r"(?<=:\d\d[.,]\d)\d*", field.text, maxsplit=1)  # A fraction's length may vary.
+            value = [_Step(scanner.STAMP_START), *_literal(whole, any_digits=True)]
+            for rest in after:
+                value += [_Step(scanner.DIGITS), *_literal(rest, any_digits=True)]
+            value.append(_Step(scanner.STAMP_END, column))
         else:
             continue
         split = lead.end() if (lead := _PUNCTUATION.match(before)) else 0

@@ -2,13 +2,16 @@
 
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import msgspec
 from serial.tools import list_ports
 
 from edgewise_device.sensors import frames
+from edgewise_device.sensors.rig import Rig, Sensor
 from edgewise_device.sensors.settings import SensorSettings
+from edgewise_shared.port_users import other_readers
 from edgewise_shared.ports import Port, PortError
 from edgewise_shared.samples import Block
 from edgewise_shared.text import printable, table
@@ -45,19 +48,20 @@ class FoundPort(msgspec.Struct):
     description: str
 
 
-class Findings(msgspec.Struct):
+class Findings(msgspec.Struct, kw_only=True):
+    port: str
     baud: int
-    bytes: int
-    seconds: float
-    raw: list[str]
+    bytes: int = 0
+    seconds: float = 0.0
+    raw: list[str] = []
     """The first lines, with all but plain text spelled out."""
-    form: str
-    channels: tuple[str, ...]
-    set_aside: dict[str, str]
-    first_samples: list[list[float]]
-    samples: int
-    lost_samples: int
-    rejected_lines: int
+    form: str = ""
+    channels: tuple[str, ...] = ()
+    set_aside: dict[str, str] = {}
+    first_samples: list[list[float]] = []
+    samples: int = 0
+    lost_samples: int = 0
+    rejected_lines: int = 0
     problem: str | None
     right_baud: int | None = None
 
@@ -77,6 +81,24 @@ class Findings(msgspec.Struct):
         return "\n".join(parts)
 
 
+class Survey(msgspec.Struct):
+    sensors: list[Findings]
+    channels: tuple[str, ...]
+    """As the service would name them."""
+
+    @property
+    def problems(self) -> list[str]:
+        return [
+            one.problem if len(self.sensors) == 1 or one.port in one.problem else f"{one.port}: {one.problem}"
+            for one in self.sensors
+            if one.problem
+        ]
+
+    def __str__(self) -> str:
+        parts = [f"{printable(one.port)}: {one}" for one in self.sensors]
+        return "\n\n".join([*parts, printable(f"Channels together: {', '.join(self.channels) or 'none'}")])
+
+
 def find_ports() -> list[FoundPort]:
     stable = {
         str(link.resolve()): str(link) for kind in ("by-path", "by-id") for link in Path("/dev/serial", kind).glob("*")
@@ -85,6 +107,25 @@ def find_ports() -> list[FoundPort]:
         FoundPort(stable.get(port.device, port.device), port.device, port.description.removeprefix("n/a"))
         for port in sorted(list_ports.comports())
     ]
+
+
+def probe_rig(rig: Rig, seconds: float, progress: Callable[[str], None]) -> Survey:
+    """Listen to all its sensors at once. Among several, one that cannot be opened is a finding like any other."""
+
+    def look(sensor: Sensor) -> Findings:
+        try:
+            return probe(sensor.port, sensor.settings, seconds, progress)
+        except PortError as error:
+            if len(rig.sensors) == 1:
+                raise
+            return Findings(port=sensor.port, baud=sensor.settings.baud, problem=str(error))
+
+    if len(rig.sensors) == 1:  # In this thread, which Ctrl-C stops at once.
+        found = [look(rig.sensors[0])]
+    else:
+        with ThreadPoolExecutor(len(rig.sensors)) as threads:
+            found = list(threads.map(look, rig.sensors))
+    return Survey(found, tuple(rig.joined_channels([one.channels for one in found]).values()))
 
 
 def probe(name: str, settings: SensorSettings, seconds: float, progress: Callable[[str], None]) -> Findings:
@@ -108,11 +149,14 @@ def probe(name: str, settings: SensorSettings, seconds: float, progress: Callabl
                 break
             raw += data
             items += decoder.feed(data)
+        others = other_readers(port.device) if port.device else []
         elapsed = max(time.monotonic() - start, 1e-3)
         items += decoder.interrupt() + decoder.finish()
         noise = not decoder.samples and bool(raw) and not _makes_sense(bytes(raw))
         right_baud = _find_baud(port, settings.baud, progress) if noise and not failure else None
-    if decoder.samples or decoder.problem:
+    if others:
+        problem: str | None = f"{' and '.join(others)} reads {name} too, and takes samples away. Close it."
+    elif decoder.samples or decoder.problem:
         problem = decoder.problem
     elif right_baud:
         problem = f"The baud rate is wrong: the sensor sends at {right_baud}. Use --baud {right_baud}."
@@ -128,6 +172,7 @@ def probe(name: str, settings: SensorSettings, seconds: float, progress: Callabl
     blocks = [item for item in items if isinstance(item, Block) and item.channels == decoder.channels]
     lines = bytes(raw[: 1 << 16]).splitlines(keepends=True)[:_SHOWN_LINES]
     return Findings(
+        port=name,
         baud=settings.baud,
         bytes=len(raw),
         seconds=elapsed,

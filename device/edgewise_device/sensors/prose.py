@@ -12,6 +12,7 @@ _MESSAGE = re.compile(
     r"|^(hello|boot(ing)?|starting|initiali[sz]ing|ready|retrying)\b"
     r"|\b(failed|ready|started|found)$"
 )
+_SMALL_TALK = re.compile(r"(?i)\b(the|is|are|was|to|not?|on|off|of|for|ok|done|\w{3,}(ing|[^e]ed)|timeout|error)\b")
 _NUMERIC = re.compile(r"[-+.]*+\d[-+.,\d:eE /]*+|(?i:nan)")
 _WORD = re.compile(r"[A-Za-z]{3,}")
 _CONTROL = re.compile(r"[\0-\x08\x0b-\x1f\x7f]")
@@ -20,6 +21,17 @@ _CONTROL = re.compile(r"[\0-\x08\x0b-\x1f\x7f]")
 def is_banner(text: str) -> bool:
     """Whether it is among what a board's boot ROM or MicroPython prints on starting."""
     return _BANNER.search(text) is not None
+
+
+def is_message(text: str) -> bool:
+    return _MESSAGE.search(text) is not None
+
+
+def is_sentence(cells: Sequence[str], *, spaced: bool) -> bool:
+    """Whether the cells are likelier a message than names. If only spaces part them, one sign of that is enough."""
+    text = " ".join(cells)
+    signs = (text == text.capitalize(), _SMALL_TALK.search(text) is not None)
+    return len(cells) < 2 or (any(signs) if spaced else all(signs) and " " in "".join(cells))
 
 
 def header_cells(text: str, separator: str, width: int) -> list[str] | None:
@@ -36,7 +48,7 @@ def header_cells(text: str, separator: str, width: int) -> list[str] | None:
         if len(cells) == width - 1 and len(cells) < 6:  # The rows may end with a separator that the header lacks.
             cells.append("")
         fits = len(cells) == width or (mark != " " and 6 <= len(cells) < width)
-        if fits and any(cells) and not any(_NUMERIC.fullmatch(cell) or _MESSAGE.search(cell) for cell in cells):
+        if fits and any(cells) and not any(_NUMERIC.fullmatch(cell) or is_message(cell) for cell in cells):
             return cells
     return None
 

@@ -2,21 +2,22 @@
 
 import contextlib
 import logging
+import random
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-import msgspec
-
 from edgewise_device.sensors.decoder import StreamDecoder, warm_up
+from edgewise_device.sensors.health import Barrenness, Sharing
+from edgewise_device.sensors.memory import Remembered
 from edgewise_device.sensors.settings import SensorSettings
-from edgewise_shared.atomic import replacing
 from edgewise_shared.errors import SettingError
 from edgewise_shared.events import Event, EventType
-from edgewise_shared.ports import Port, PortError, unopened
+from edgewise_shared.ports import Port, PortError, PortShared, unopened
 from edgewise_shared.samples import Block
+from edgewise_shared.snapshot import SensorStatus
 from edgewise_shared.text import printable
 
 log = logging.getLogger("edgewise.sensor")
@@ -29,105 +30,126 @@ _PAUSE_SECONDS, _NUDGE_SECONDS = 2.0, 4.0
 _SILENCE_SECONDS, _UNKNOWN_PACE_SECONDS, _MAX_SILENCE_SECONDS = 5.0, 300.0, 3600.0
 _PAUSES_IN_A_SILENCE = 5
 _GATHER_SECONDS, _GATHER_BELOW_BYTES_PER_SECOND = 0.02, 50_000
-_UNREADABLE_LINES = 60
-
-
-class _Memory(msgspec.Struct):
-    version: int
-    known: tuple[str, ...]
 
 
 class SensorReader:
-    """Calls `deliver` from its own thread. The file `memory` keeps the sensor's header from one run to the next."""
+    """Calls `deliver` from its own thread."""
 
     def __init__(
-        self, port: str, settings: SensorSettings, deliver: Callable[[Block | Event], None], memory: Path | None = None
+        self,
+        port: str,
+        settings: SensorSettings,
+        deliver: Callable[[Block | Event], None],
+        known: Remembered | None = None,
     ) -> None:
+        self.port, self._settings, self._deliver = port, settings, deliver
         self.reconnects = 0
-        self.connected = False
-        self._name, self._settings, self._deliver, self._memory = port, settings, deliver, memory
-        self._known = self._recall()
-        self._decoder = StreamDecoder(settings, self._known)
+        self.absence: str | None = f"{port} is not open yet."
+        """Why nothing can come now."""
+        self.last_heard: float | None = None
+        known = known or Remembered()
+        self._decoder = StreamDecoder(settings, known.known, known.seldom)
+        self._barrenness, self._sharing = Barrenness(port), Sharing(port)
+        self._device: str | None = None
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name="sensor", daemon=True)
         self._pauses: deque[float] = deque(maxlen=256)
-        self._last_heard: float | None = None
         self._silences = 0
         self._lost = False
-        self._last_sample, self._rejected_at_last_sample = 0.0, 0
+        self._last_sample = 0.0
         self._channels = self._decoder.channels
         self._said: dict[str, str] = {}
+
+    @property
+    def headings(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        """The decoder's `known` and `seldom`."""
+        return self._decoder.known, self._decoder.seldom
 
     @property
     def rejected(self) -> int:
         return self._decoder.rejected
 
     @property
-    def set_aside(self) -> dict[str, str]:
-        return self._decoder.set_aside
-
-    @property
     def problem(self) -> str | None:
-        if self._decoder.problem or self.rejected - self._rejected_at_last_sample < _UNREADABLE_LINES:
-            return self._decoder.problem
-        return f"{self._name} sends no samples that can be read. Stop this and run 'edgewise-device probe' on it."
+        """A new one is logged too."""
+        setting = self._decoder.problem and f"{self.port}: {self._decoder.problem}"
+        problem = self._sharing.problem(self._device) or setting or self._barrenness.problem
+        if problem:
+            self._say("problem", problem, logging.WARNING)
+        return problem
 
     @property
     def alive(self) -> bool:
         return self._thread.is_alive()
 
+    def status(self, name: str, period: float | None) -> SensorStatus:
+        decoder, connected = self._decoder, self.absence is None
+        return SensorStatus(
+            name=name,
+            port=self.port,
+            connected=connected,
+            channels=decoder.channels,
+            set_aside=decoder.set_aside,
+            rate=1 / period if period and connected else 0.0,
+            samples=decoder.samples,
+            lost_samples=decoder.lost,
+            rejected_lines=decoder.rejected,
+            reconnects=self.reconnects,
+        )
+
     def start(self) -> None:
         """A port that is absent is waited for. Only a name that can never be a port is an error."""
-        path = Path(self._name)
+        path = Path(self.port)
         if path.is_dir() or path.is_file():
-            raise SettingError(f"{self._name} is not a serial port. For a recording, use 'edgewise infer'.")
-        unopened(self._name, self._settings.baud)
+            raise SettingError(f"{self.port} is not a serial port. For a recording, use 'edgewise infer'.")
+        unopened(self.port, self._settings.baud)
         warm_up()  # Now, or the thread would queue for Numba's lock behind the estimator while the port overflows.
         self._thread.start()
 
-    def stop(self) -> None:
-        """Returns once all that was read has been delivered."""
+    def stop(self, *, wait: bool = True) -> None:
+        """With `wait`, it returns once all that was read has been delivered."""
         self._stopping.set()
-        if self._thread.is_alive():
+        if wait and self._thread.is_alive():
             self._thread.join()
 
     def _run(self) -> None:
         retry, opened_before = _FIRST_RETRY, False
         while not self._stopping.is_set():
-            heard = self._last_heard
+            heard = self.last_heard
             try:
-                with Port(self._name, self._settings.baud) as port:
+                with Port(self.port, self._settings.baud) as port:
                     self.reconnects += opened_before
-                    self.connected = opened_before = True
+                    opened_before, self._device = True, port.device
+                    self.absence = self.absence if self._lost else None
                     cause = self._listen(port)
             except PortError as error:
                 cause = str(error)
-            self.connected = False
+            self.absence, self._device = cause or "It is stopped.", None
             self._hand_over(self._decoder.interrupt())
             if not self._stopping.is_set():
                 self._say("port", f"Waiting for the sensor. {cause}", logging.WARNING)
-                if self._last_heard is not None and not self._lost:
+                if self.last_heard is not None and not self._lost:
                     self._lost = True
                     self._announce("sensor_lost", cause)
-            retry = _FIRST_RETRY if self._last_heard != heard else min(2 * retry, _LAST_RETRY)
+            retry = _FIRST_RETRY if self.last_heard != heard else min(2 * retry, _LAST_RETRY)
             self._stopping.wait(retry)
         self._hand_over(self._decoder.finish())
 
     def _listen(self, port: Port) -> str:
         """Read until told to stop or the sensor falls silent."""
         since = time.monotonic()
-        if data := port.read(_QUIET_START_SECONDS):
+        if data := self._read(port, _QUIET_START_SECONDS):
             if port.is_wire:
                 self._decoder.join_in_flow()
             self._hear(data)
         while not self._stopping.is_set():
-            data = port.read(_WAKE_SECONDS)
+            data = self._read(port, _WAKE_SECONDS)
             quiet = time.monotonic() - since
             if data:
                 since += quiet
                 self._hear(_topped_up(data, port))
                 if len(data) < quiet * _GATHER_BELOW_BYTES_PER_SECOND:  # Fewer, larger reads cost less.
-                    time.sleep(_GATHER_SECONDS)
+                    time.sleep(random.uniform(0, 2 * _GATHER_SECONDS))  # A fixed sleep would hide when lines come.
                 continue
             usual = _PAUSES_IN_A_SILENCE * max(self._pauses, default=0.0)
             if quiet > max(_PAUSE_SECONDS, usual):
@@ -136,38 +158,46 @@ class SensorReader:
             patience = max(_SILENCE_SECONDS if self._decoder.samples else _UNKNOWN_PACE_SECONDS, usual)
             if quiet > (self._settings.silence or min(patience * 2**self._silences, _MAX_SILENCE_SECONDS)):
                 self._silences = min(self._silences + 1, 6)
-                return f"{self._name} has gone silent. Check the sensor's power and program."
-        self._hand_over(self._decoder.feed(port.read(0)))
+                return f"{self.port} has gone silent. Check the sensor's power and program."
+        self._hand_over(self._decoder.feed(self._read(port, 0)))
         return ""
+
+    def _read(self, port: Port, seconds: float) -> bytes:
+        try:
+            return port.read(seconds)
+        except PortShared:
+            self._sharing.note_robbery()
+            self._hand_over(self._decoder.interrupt())
+            time.sleep(_FLOOD_SECONDS)
+            return b""
 
     def _hear(self, data: bytes) -> None:
         now = time.monotonic()
-        if self._last_heard is not None and (self._silences or not self._lost):  # An unplug is not the sensor's pace.
-            self._pauses.append(now - self._last_heard)
-        if self._last_heard is None:
+        if self.last_heard is not None and (self._silences or not self._lost):  # An unplug is not the sensor's pace.
+            self._pauses.append(now - self.last_heard)
+        if self.last_heard is None:
             self._last_sample = now
-        self._last_heard, self._silences = now, 0
+        self.last_heard, self._silences = now, 0
         if self._lost:
-            self._lost = False
+            self._lost, self.absence = False, None
             self._announce("sensor_back", "")
-        self._say("port", f"Reading the sensor on {self._name}.")
+        self._say("port", f"Reading the sensor on {self.port}.")
         self._hand_over(self._decoder.feed(data))
+        self._barrenness.note(now, data, self._decoder.progress, self._decoder.rejected)
         if now - self._last_sample > _NUDGE_SECONDS:
             self._hand_over(self._decoder.nudge())
 
     def _hand_over(self, items: Iterable[Block | Event]) -> None:
         decoder = self._decoder
         for item in items:
-            self._last_sample, self._rejected_at_last_sample = time.monotonic(), decoder.rejected
+            self._last_sample = time.monotonic()
             self._deliver(item)
         if decoder.channels is not self._channels:
             self._channels = decoder.channels
             aside = "".join(f" Set aside: {name} ({why})." for name, why in decoder.set_aside.items())
-            self._say("channels", f"The sensor sends {decoder.form}: {', '.join(decoder.channels)}.{aside}")
-        if problem := self.problem:
-            self._say("problem", problem, logging.WARNING)
-        if decoder.known != self._known:
-            self._remember(decoder.known)
+            self._say(
+                "channels", f"The sensor on {self.port} sends {decoder.form}: {', '.join(decoder.channels)}.{aside}"
+            )
 
     def _announce(self, what: EventType, detail: str) -> None:
         self._deliver(Event(self._decoder.samples, what, detail=detail, time=time.time()))
@@ -177,18 +207,6 @@ class SensorReader:
         if self._said.get(topic) != message:
             self._said[topic] = message
             log.log(level, "%s", printable(message))
-
-    def _recall(self) -> tuple[str, ...]:
-        with contextlib.suppress(OSError, ValueError, msgspec.DecodeError):  # The next header will tell.
-            if self._memory and (memory := msgspec.json.decode(self._memory.read_bytes(), type=_Memory)).version == 1:
-                return memory.known
-        return ()
-
-    def _remember(self, known: tuple[str, ...]) -> None:
-        self._known = known
-        if self._memory:
-            with contextlib.suppress(OSError), replacing(self._memory) as file:  # A full disk must not stop samples.
-                file.write(msgspec.json.encode(_Memory(1, known)))
 
 
 def _topped_up(data: bytes, port: Port) -> bytes:

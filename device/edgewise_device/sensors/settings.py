@@ -1,7 +1,7 @@
-"""What a user can set about the sensor. The format is not among it: that is read from the stream."""
+"""What a user can set about the sensors. The format is not among it: that is read from the stream."""
 
 import math
-from typing import Any
+from typing import Any, Self
 
 import msgspec
 
@@ -33,9 +33,15 @@ class SensorSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw
         }
         check_rules(self, rules)
 
-    def changed(self, **changes: Any) -> SensorSettings:
+    def changed(self, **changes: Any) -> Self:
         """A copy with other values, checked like a settings file."""
         try:
-            return msgspec.convert(msgspec.structs.asdict(self) | changes, SensorSettings)
+            return msgspec.convert(msgspec.structs.asdict(self) | changes, type(self))
         except msgspec.ValidationError as error:
             raise SettingError(f"Bad sensor setting: {error}") from error
+
+
+class OwnSettings(SensorSettings, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    """A `[sensors.NAME]` table of the settings file."""
+
+    port: str

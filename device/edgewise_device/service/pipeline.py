@@ -42,6 +42,8 @@ class Pipeline:
         self.refused = 0
         """Samples of channels that the estimator would not take, for the reason in `problem`."""
         self.problem: str | None = None
+        self.period: float | None = None
+        """Seconds from one sample to the next, for the graphs."""
         self.behind = False
         """Set it while samples pile up. Describing the graph then gets a small share of the time, and snapshots in
         between repeat the last one, whose `samples` tells its age."""
@@ -96,7 +98,9 @@ class Pipeline:
     def take(self, item: Block | Event) -> None:
         if isinstance(item, Event):
             self.close_window("gap")
-            self._record(item)
+            self._record(item, log_it=item.type == "model_restarted")
+            if item.type == "model_restarted":
+                self.estimator = self._graph = None
         elif estimator := self._model_for(item.channels):
             self._take_block(estimator, item)
         else:
@@ -174,7 +178,7 @@ class Pipeline:
         started = time.monotonic()
         spared = self.behind and started < self._graph_affordable
         if self._graph is None or (self._graph.samples != self.estimator.samples and not spared):
-            self._graph = self.estimator.graph()
+            self._graph = msgspec.structs.replace(self.estimator.graph(), period_s=self.period)
             self._graph_affordable = started + (time.monotonic() - started) / _GRAPH_SHARE
         return self._graph
 

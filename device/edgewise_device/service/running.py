@@ -11,7 +11,8 @@ import msgspec
 from edgewise_device.fleet.reports import Reports
 from edgewise_device.link.server import LinkServer
 from edgewise_device.online import warm_up
-from edgewise_device.sensors.reader import SensorReader
+from edgewise_device.sensors.group import SensorGroup
+from edgewise_device.sensors.rig import Rig
 from edgewise_device.service.backlog import Backlog
 from edgewise_device.service.journal import Journal, Sources
 from edgewise_device.service.pace import Pace
@@ -36,7 +37,7 @@ _BEHIND_BYTES = 500_000
 _OVERLOAD = "Samples come faster than the estimator takes them. See 'edgewise-device bench', and set 'average'."
 
 
-def run_service(settings: Settings) -> None:
+def run_service(settings: Settings, rig: Rig | None = None) -> None:
     """Run until SIGTERM or SIGINT, then save and return. Call it from the main thread."""
     # A port's buffer holds a few kilobytes, so the sensor's thread must not wait long while this one compiles.
     sys.setswitchinterval(0.0005)
@@ -52,20 +53,18 @@ def run_service(settings: Settings) -> None:
             link = LinkServer(settings.service.link, folder, baud=settings.service.link_baud)
             link.start()
             running.callback(link.stop)
-        _Service(settings, journal, reports, stop).run()
+        _Service(settings, rig or settings.rig(), journal, reports, stop).run()
 
 
 class _Service:
-    def __init__(self, settings: Settings, journal: Journal, reports: Reports, stop: Stop) -> None:
+    def __init__(self, settings: Settings, rig: Rig, journal: Journal, reports: Reports, stop: Stop) -> None:
         self._settings = settings
         self._journal = journal
         self._reports = reports
         self._stop = stop
         self._backlog = Backlog(settings.service.queue_mb * 1_000_000)
         self._pace = Pace()
-        self._reader = SensorReader(
-            settings.service.sensor, settings.sensor, self._receive, memory=settings.service.state / "sensor.json"
-        )
+        self._sensors = SensorGroup(rig, self._receive, settings.service.state / "sensor.json")
         self._pipeline = Pipeline(settings, journal, self._faults)
         self._phase = "compiling"
         self._sources = Sources(
@@ -83,13 +82,13 @@ class _Service:
         self._backlog.put(item)
 
     def run(self) -> None:
-        self._reader.start()
+        self._sensors.start()
         try:
             if self._compile():
                 self._work()
         finally:
             notify("STOPPING=1")
-            self._reader.stop()
+            self._sensors.stop()
             if abandoned := self._backlog.abandon():
                 log.warning("%s samples were still waiting, and count as lost.", f"{abandoned:,}")
             self._phase, self._pipeline.behind = "stopped", False
@@ -115,11 +114,11 @@ class _Service:
         log.info("Ready. See the graph with: edgewise show %s", self._settings.service.state)
         notify("READY=1")
         while not self._stop.requests:
-            if not self._reader.alive:
-                raise EdgewiseError("The sensor's reader has failed. Start the service again.")
+            if not all(reader.alive for reader in self._sensors.readers):
+                raise EdgewiseError("A sensor's reader has failed. Start the service again.")
             if not self._step():
                 time.sleep(REST_SECONDS)
-        self._reader.stop()
+        self._sensors.stop()
         while self._stop.waited < DRAIN_SECONDS and self._step():
             pass
 
@@ -127,6 +126,7 @@ class _Service:
         """Take what has waited longest, do what is due, and tell whether more is waiting."""
         pipeline = self._pipeline
         paused = self._pace.paused
+        pipeline.period = self._sensors.period
         pipeline.behind = self._backlog.size > _BEHIND_BYTES
         if item := self._backlog.take():
             pipeline.take(item)
@@ -142,6 +142,7 @@ class _Service:
         return self._backlog.size > 0
 
     def _tend(self) -> None:
+        self._sensors.tend()
         now = time.monotonic()
         # The broker gets its events from the store, so they go there without the usual wait.
         if self._journal.tend(self._sources, alerts=self._settings.mqtt is not None):
@@ -159,16 +160,17 @@ class _Service:
         earlier = self._journal.earlier
         return (
             earlier.lost_samples + self._backlog.lost + self._pipeline.refused,
-            earlier.rejected_lines + self._reader.rejected,
-            earlier.reconnects + self._reader.reconnects,
+            earlier.rejected_lines + sum(reader.rejected for reader in self._sensors.readers),
+            earlier.reconnects + sum(reader.reconnects for reader in self._sensors.readers),
         )
 
     def _status(self, *, stored: bool = False) -> Status:
         """A status that reaches the store proves that the store can be written, so it leaves that problem out."""
         pipeline, stopped = self._pipeline, self._phase == "stopped"
         lost, rejected, reconnects = self._faults()
+        sensors = self._sensors.statuses()
         problems = (
-            self._reader.problem,
+            *self._sensors.problems,
             pipeline.problem,
             pipeline.checkpoint.problem,
             _OVERLOAD if self._backlog.overloaded else None,
@@ -177,13 +179,13 @@ class _Service:
         )
         details: dict[str, str | int | float] = {
             "phase": self._phase,
-            "sensor": self._settings.service.sensor,
+            "sensor": ", ".join(sensor.port for sensor in sensors),
             "queued_bytes": self._backlog.size,
         }
         if pipeline.estimator:
             details |= {"window": pipeline.window_length, "estimator_bytes": pipeline.estimator.memory_bytes}
-        if self._reader.set_aside:
-            details["set_aside"] = "; ".join(f"{name} ({why})" for name, why in self._reader.set_aside.items())
+        if aside := [f"{name} ({why})" for sensor in sensors for name, why in sensor.set_aside.items()]:
+            details["set_aside"] = "; ".join(aside)
         return msgspec.structs.replace(
             self._journal.writer.stamped(self._journal.writer.status),
             channels=pipeline.channels,
@@ -192,7 +194,8 @@ class _Service:
             rejected_lines=rejected,
             reconnects=reconnects,
             rate=0.0 if stopped else self._pace.rate,
-            sensor_connected=self._reader.connected and not stopped,
+            sensor_connected=all(sensor.connected for sensor in sensors) and not stopped,
+            sensors=sensors,
             problems=() if stopped else tuple(filter(None, problems)),
             details=details,
             time=time.time(),

@@ -4,7 +4,7 @@ from typing import Any
 
 import msgspec
 
-from edgewise_shared.snapshot import Status
+from edgewise_shared.snapshot import SensorStatus, Status
 from edgewise_shared.text import table
 
 _UNITS = {"years": 31_557_600, "days": 86_400, "hours": 3600, "minutes": 60}
@@ -60,6 +60,15 @@ def status_text(status: Status) -> str:
         ("reconnects", f"{status.reconnects:,}"),
         ("snapshots", f"{status.snapshots:,}"),
         *([("full detail", _full_detail(status))] if status.store.full_detail_samples else []),
+        *((f"sensor {one.name}", _sensor_text(one)) for one in status.sensors if len(status.sensors) > 1),
         *((name.replace("_", " "), str(value)) for name, value in status.details.items()),
     ]
     return table(rows)
+
+
+def _sensor_text(sensor: SensorStatus) -> str:
+    state = f"{sensor.rate:,.4g} samples/s" if sensor.connected else "not sending"
+    return (
+        f"{sensor.port}: {state}, {sensor.lost_samples:,} lost, {sensor.rejected_lines:,} lines rejected, "
+        f"{sensor.reconnects:,} reconnects"
+    )

@@ -113,7 +113,6 @@ def test_a_reboot_is_one_event_and_a_gap(start, form, at):
         ("{},{}\n", "a,b,c\n", CSV, ("a", "b", "c")),
         ("{0},{1},{2},{2}\n", "", LABELS, ("temp", "rh", "p")),
         ("temp:{:.2f} rh:{:.2f}\n", "", LABELS, ("temp", "rh", "p")),
-        ("temp:{0:.2f} rh:{1:.2f} p:{2:.2f} q:{2}\n", "", LABELS, ("temp", "rh", "p")),
         (">a:{}\n>b:{}\n", "", ">a:{}\n>b:{}\n>c:{}\n", ("a", "b", "c")),
         ("x:{} y:{}\n", "", LABELS, ("temp", "rh", "p")),
     ],

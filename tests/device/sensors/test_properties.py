@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from edgewise_device.sensors import scanner
+from edgewise_device.readings.numbers import number
 from edgewise_device.sensors.assembly import Assembly
 from edgewise_device.sensors.frames import FrameEncoder
 from edgewise_device.sensors.lines import parse_line
@@ -43,7 +43,7 @@ def damaged(data, changes):
 
 
 def scanned(text):
-    return scanner.number(np.frombuffer(text.encode() + b"\n", np.uint8), 0, ord("."))[:2]
+    return number(np.frombuffer(text.encode() + b"\n", np.uint8), 0, ord("."))[:2]
 
 
 @quick

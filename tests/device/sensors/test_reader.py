@@ -1,6 +1,7 @@
 """The reader on real ptys and sockets."""
 
 import contextlib
+import fcntl
 import logging
 import socket
 import threading
@@ -8,6 +9,8 @@ import threading
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from serial.tools import list_ports
+from serial.tools.list_ports_common import ListPortInfo
 
 from edgewise_device.sensors.reader import SensorReader
 from edgewise_device.sensors.settings import SensorSettings
@@ -19,12 +22,13 @@ from support.streams import Decoded, lines, readings, text
 
 ROWS = readings()
 CSV = "{},{},{}\n"
+TIOCGEXCL = 0x80045440
 
 
 @contextlib.contextmanager
-def reading(port, memory=None, **settings):
+def reading(port, **settings):
     got = Decoded([])
-    reader = SensorReader(str(port), SensorSettings(**settings), got.items.append, memory)
+    reader = SensorReader(str(port), SensorSettings(**settings), got.items.append)
     reader.start()
     try:
         yield reader, got
@@ -81,16 +85,34 @@ def test_a_silent_port_is_reopened(tmp_path):
     assert_array_equal(got.samples, ROWS)
 
 
-def test_a_short_stream_is_delivered_at_a_pause_and_its_header_outlives_the_reader(tmp_path):
+def test_a_short_stream_is_delivered_at_a_pause(tmp_path):
+    with Pty(tmp_path / "port") as pty, reading(pty.path) as (_, got):
+        pty.write(("temp,rh,p\n" + text(CSV, ROWS[:10])).encode())
+        wait_for(lambda: got.count == 10)
+
+
+def test_a_port_found_by_a_pattern_is_waited_for_and_survives_an_unplug(tmp_path, monkeypatch):
+    path = tmp_path / "board"
+    monkeypatch.setattr(list_ports, "comports", lambda *_: [ListPortInfo(str(path), True)] * path.exists())
+    with reading("hwgrep://board$") as (reader, got):
+        for sent in (200, 400):
+            wait_for(lambda: "no such port" in (reader.absence or ""))
+            with Pty(path) as pty:
+                wait_for(lambda: reader._device)
+                pty.write(text(CSV, ROWS).encode())
+                wait_for(lambda: got.count == sent)  # noqa: B023
+    assert got.events[:2] == ["sensor_lost", "sensor_back"]
+
+
+def test_hardware_is_closed_to_other_programs_while_it_is_open(tmp_path, monkeypatch):
+    def exclusive():
+        return any(fcntl.ioctl(pty._port, TIOCGEXCL, bytes(4)))
+
+    monkeypatch.setattr(Port, "is_wire", True)
     with Pty(tmp_path / "port") as pty:
-        with reading(pty.path, tmp_path / "sensor.json") as (_, first):
-            pty.write(("temp,rh,p\n" + text(CSV, ROWS[:10])).encode())
-            wait_for(lambda: first.count == 10)
-        with reading(pty.path, tmp_path / "sensor.json") as (_, second):
-            pty.write((text(CSV, ROWS[:5]) + "21.5,48.0,1").encode())
-            pty.drain()
-    assert_array_equal(second.samples, ROWS[:5])
-    assert second.blocks[0].channels == ("temp", "rh", "p")
+        with Port(str(pty.path)):
+            assert exclusive()
+        assert not exclusive()
 
 
 def test_noise_is_reported(tmp_path):
@@ -117,7 +139,7 @@ def test_a_socket_is_read_from_its_first_byte():
         assert_array_equal(got.samples, ROWS)
 
 
-@pytest.mark.parametrize("name", ["nonsense://x", __file__])
+@pytest.mark.parametrize("name", ["nonsense://x", "hwgrep://(", __file__])
 def test_what_can_never_be_a_port_is_refused_at_once(name):
     with pytest.raises(SettingError), reading(name):
         pass
