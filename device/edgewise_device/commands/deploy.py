@@ -14,17 +14,21 @@ from edgewise_shared.text import printable
 @click.argument("folder", type=click.Path(path_type=Path))
 @click.option(
     "--sensor",
+    "ports",
     required=True,
+    multiple=True,
     type=PATH_TEXT,
-    metavar="PORT",
-    help="The sensor's port; best one under /dev/serial/by-id.",
+    metavar="[NAME=]PORT",
+    help="A sensor's port; best one under /dev/serial/by-id. Repeat it for each sensor.",
 )
-@click.option("--baud", default=DEFAULT_BAUD, show_default=True, help="The sensor's baud rate.")
+@click.option(
+    "--baud", default=[DEFAULT_BAUD], multiple=True, show_default=True, help="For all sensors, or once for each."
+)
 @click.option("--link", type=PATH_TEXT, metavar="PORT", help="The serial port on which to answer the host.")
 @click.option(
     "--user", default=getpass.getuser, envvar="SUDO_USER", help="The account that runs the service.  [default: yours]"
 )
-def command(folder: Path, sensor: str, baud: int, link: str | None, user: str) -> None:
+def command(folder: Path, ports: tuple[str, ...], baud: tuple[int, ...], link: str | None, user: str) -> None:
     """Write a settings file, a systemd unit, a udev rule and a setting for the journal.
 
     They go into FOLDER, for you to read. It then prints the commands that install them.
@@ -35,7 +39,7 @@ def command(folder: Path, sensor: str, baud: int, link: str | None, user: str) -
     """
     from edgewise_device.service.deploy import write_deploy_files
 
-    commands = write_deploy_files(folder, sensor=sensor, baud=baud, link=link, user=user)
+    commands = write_deploy_files(folder, ports=ports, bauds=baud, link=link, user=user)
     click.echo("# To install the files and start the service:")
     for line in commands:
         click.echo(printable(line))

@@ -5,6 +5,7 @@ import os
 import re
 import shlex
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from stat import S_IXGRP, S_IXOTH, S_IXUSR
 from string import Template
@@ -23,25 +24,35 @@ DESTINATIONS = {
 }
 
 
-def write_deploy_files(folder: Path, *, sensor: str, baud: int, link: str | None, user: str) -> list[str]:
+def write_deploy_files(
+    folder: Path, *, ports: Sequence[str], bauds: Sequence[int], link: str | None, user: str
+) -> list[str]:
     """Write the settings file, the unit and their two helpers. Returns the shell commands that install them."""
     require_64_bits()
-    load_settings(service={"sensor": sensor, "link": link, "state": "."}, sensor={"baud": baud})
+    rig = load_settings(service={"sensor": ports, "link": link, "state": "."}).rig().with_options({"baud": bauds})
     if not re.fullmatch(r"\w[\w.-]*", user):
         raise SettingError(f"'{user}' is not the name of an account. Give one with --user.")
     for needed in (Path(sys.executable), Path(sys.executable).resolve(), Path(__file__).resolve()):
         _require_reachable(needed, user)
-    for port in (sensor, link):
+    for port in (*(sensor.port for sensor in rig.sensors), link):
         if port == "/dev/serial0" and Path(port).resolve().name == _PI_5_DEBUG_PORT:
             raise SettingError(
                 f"On this Pi, {port} is the debug connector. Name /dev/ttyAMA0 for pins 8 and 10, "
                 f"or /dev/{_PI_5_DEBUG_PORT} for that connector."
             )
+    tables = [
+        f"\n[sensors.{_quoted(sensor.name)}]\nport = {_quoted(sensor.port)}\nbaud = {sensor.settings.baud}\n"
+        for sensor in rig.sensors
+    ]
+    lone = len(tables) == 1
     values = {
         "python": _quoted(sys.executable).replace("%", "%%"),
         "user": user,
-        "sensor": _quoted(sensor),
-        "baud": baud,
+        "sensor": f"sensor = {_quoted(ports[0])}"
+        if lone
+        else "# period = 0.1                 # seconds between joined samples",
+        "own": f'baud = {bauds[-1]}\n# names = ["pump", "flow", "level"]\n' if lone else "",
+        "tables": "" if lone else "".join(tables),
         "link": f"link = {_quoted(link)}" if link else '# link = "/dev/serial0"        # on a Pi 5, /dev/ttyAMA0',
     }
     texts = {name: Template((_templates() / name).read_text()).substitute(values).encode() for name in DESTINATIONS}

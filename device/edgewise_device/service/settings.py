@@ -93,6 +93,8 @@ def load_settings(file: Path | None = None, **tables: dict[str, Any]) -> Setting
     for name, changes in tables.items():
         merged[name] = merged.get(name, {}) | changes
     _check_names(merged, file)
+    common = {key: value for key, value in merged.get("sensor", {}).items() if key not in ("names", "pick", "drop")}
+    merged["sensors"] = {name: common | own for name, own in merged.get("sensors", {}).items()}
     for key in ("sensor", "state"):
         if key not in merged.get("service", {}) and not (key == "sensor" and merged.get("sensors")):
             raise SettingError(f"No {key} is given. Add --{key}, or set it under [service] in the --config file.")

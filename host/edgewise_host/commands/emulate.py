@@ -44,9 +44,11 @@ _LISTS = {
 @click.option("--replay", type=PATH_TEXT, metavar="FILE", help="Send a recording instead of a scenario.")
 @click.option(
     "--port",
+    "ports",
     type=PATH_TEXT,
+    multiple=True,
     metavar="PATH",
-    help="Send to this serial port, or offer one at this path or at socket://127.0.0.1:PORT.",
+    help="Send to this serial port, or offer one at this path or at socket://127.0.0.1:PORT. Repeatable.",
 )
 @click.option("--out", type=click.Path(path_type=Path), help="Write a file instead; - is standard output.")
 @click.option("--truth", type=click.Path(path_type=Path), help="Write the scenario's true graph here, as JSON.")
@@ -57,7 +59,14 @@ _LISTS = {
     help=f"Stop after this many.  [default: {choices.FILE_SAMPLES} to a file, or two days of room; no end on a port]",
 )
 @click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True, help="Picks the graph and noise.")
-@click.option("--rate", default=100.0, show_default=True, help="Samples a second; 0 is as fast as they are read.")
+@click.option(
+    "--rate",
+    "rates",
+    default=[100.0],
+    multiple=True,
+    show_default=True,
+    help="Samples a second, for all ports or once for each; 0 is as fast as they are read.",
+)
 @click.option(
     "--form",
     type=click.Choice(list(choices.FORMS)),
@@ -86,7 +95,8 @@ _LISTS = {
 def command(
     name: str | None,
     replay: str | None,
-    port: str | None,
+    ports: tuple[str, ...],
+    rates: tuple[float, ...],
     out: Path | None,
     truth: Path | None,
     channels: int | None,
@@ -103,12 +113,19 @@ def command(
     Example:
       edgewise emulate plant --out plant.csv --truth plant.json
       edgewise emulate additive --port /tmp/sensor --rate 400 --fault unplug:5000
+      edgewise emulate plant --port /tmp/boiler --port /tmp/room --rate 100 --rate 70
     """
+    from edgewise_host.emulator.boards import emulate_boards
     from edgewise_host.emulator.outlets import FileOutlet, Outlet, SerialOutlet, live_outlet
     from edgewise_host.emulator.stream import emulate
 
-    if port and out:
+    if ports and out:
         raise SettingError("Give --port or --out, not both.")
+    if len(ports) > 1 and (replay or len(set(ports)) < len(ports)):
+        raise SettingError("Several boards need a scenario, and a different --port for each.")
+    rates = rates[-1:] if len(ports) < 2 else rates * len(ports) if len(rates) == 1 else rates
+    if len(rates) != max(1, len(ports)):
+        raise SettingError(f"There are {len(ports)} ports. Give --rate once, or once for each.")
     if replay and (name or truth or channels or inject):
         raise SettingError("--replay replaces a scenario. Leave out SCENARIO, --truth, --channels and --inject.")
     if not replay and recording != RecordingOptions():
@@ -116,18 +133,18 @@ def command(
     if out and truth and out.resolve() == truth.resolve():
         raise SettingError("--out and --truth name the same file. Choose another name for one.")
     settings["form"] = settings["form"] or ("tabs" if out and out.suffix.lower() == ".tsv" else "csv")
-    chosen = choices.EmulatorSettings(**settings)
+    chosen = choices.EmulatorSettings(rate=rates[0], **settings)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the port's symlink is removed.
 
     with contextlib.ExitStack() as stack:
-        outlet: Outlet
+        outlets: list[Outlet]
         if out is None:
-            outlet = live_outlet(port)
+            outlets = [live_outlet(port) for port in ports or [None]]
         elif str(out) == "-":
-            outlet = FileOutlet(sys.stdout.buffer)
+            outlets = [FileOutlet(sys.stdout.buffer)]
         else:
             endings = (*TEXT_ENDINGS, ".json") if chosen.form == "json" else TEXT_ENDINGS
-            outlet = FileOutlet(stack.enter_context(output_file(out, [replay] if replay else [], endings)))
+            outlets = [FileOutlet(stack.enter_context(output_file(out, [replay] if replay else [], endings)))]
         if replay:
             from edgewise_host.recordings import open_recording
 
@@ -147,14 +164,17 @@ def command(
                     file.write(msgspec.json.format(msgspec.json.encode(system.truth())) + b"\n")
             blocks = system.blocks()
 
-        def announce(address: str) -> None:
+        def announce(outlet: Outlet) -> None:
             if out is None:
                 state = "sending" if isinstance(outlet, SerialOutlet) else "waiting for a reader"
-                click.echo(f"Sensor on {printable(address)}, {state}. Ctrl-C stops it.", err=True)
+                click.echo(f"Sensor on {printable(outlet.address)}, {state}. Ctrl-C stops it.", err=True)
 
         try:
-            with progress("Sending", chosen.samples) as advance:
-                count = emulate(blocks, outlet, chosen, announce, advance)
+            if len(outlets) > 1:
+                count = emulate_boards(system, outlets, rates, chosen, announce)
+            else:
+                with progress("Sending", chosen.samples) as advance:
+                    count = emulate(blocks, outlets[0], chosen, lambda _: announce(outlets[0]), advance)
         except KeyboardInterrupt:
             if out:
                 raise

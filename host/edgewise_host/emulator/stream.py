@@ -23,9 +23,13 @@ def emulate(
     settings: EmulatorSettings,
     on_ready: Callable[[str], None] = lambda address: None,
     on_progress: Callable[[int], None] = lambda samples: None,
+    shared_start: Callable[[], float] | None = None,
 ) -> int:
-    """Send the blocks, and give the number of samples gone through. `on_ready` is told whenever the port appears."""
-    board = _Board(outlet, settings, on_ready)
+    """Send the blocks, and give the number of samples gone through. `on_ready` is told whenever the port appears.
+
+    `shared_start` tells when sample 0 was due on all boards. With it, samples that fall into an outage are lost.
+    """
+    board = _Board(outlet, settings, on_ready, shared_start)
     try:
         for block in blocks:
             board.begin(block)
@@ -43,8 +47,15 @@ def emulate(
 
 
 class _Board:
-    def __init__(self, outlet: Outlet, settings: EmulatorSettings, on_ready: Callable[[str], None]) -> None:
+    def __init__(
+        self,
+        outlet: Outlet,
+        settings: EmulatorSettings,
+        on_ready: Callable[[str], None],
+        shared_start: Callable[[], float] | None,
+    ) -> None:
         self.count = 0
+        self._shared_start = shared_start
         self._outlet, self._settings, self._on_ready = outlet, settings, on_ready
         self._live = not isinstance(outlet, FileOutlet)
         self._rate = settings.rate if self._live else 0
@@ -61,7 +72,7 @@ class _Board:
 
     def begin(self, block: Block) -> None:
         if not self._channels:
-            self._outage("late" in self._settings.faults)
+            time.sleep(self._settings.outage * (self._live and "late" in self._settings.faults))
             self._plug()
         if block.gap:
             self._tick += max(block.lost, 1)
@@ -102,9 +113,11 @@ class _Board:
         if "unplug" in due:
             self.flush()
             self._outlet.unplug(gently=True)
-            self._outage(True)
+            time.sleep(self._settings.outage * self._live)
             self._plug()
-        self._outage("silence" in due)
+        if "silence" in due and self._live:
+            time.sleep(self._settings.outage)
+            self._resume()
         if "reboot" in due:
             self._tick = 0
             self._printer.reboot()
@@ -114,7 +127,7 @@ class _Board:
         if due & {"reboot", "channels"}:
             self._describe()
         if "drop" in due:
-            self._to_drop = faults.DROPPED
+            self._to_drop = max(self._to_drop, faults.DROPPED)
 
     def _measured(self, samples: Floats, due: set[str]) -> Floats:
         samples = samples[:, : len(self._channels) - self._narrowed].copy()
@@ -136,9 +149,11 @@ class _Board:
         self._outlet.wait()
         if self._live:
             self._unsent.append(self._printer.boundary)  # A reader cannot trust a line whose start it did not see.
-        self._started = time.monotonic() - self.count / (self._rate or 1)
+        self._resume()
 
-    def _outage(self, happens: bool) -> None:
-        if happens and self._live:
-            time.sleep(self._settings.outage)
-            self._started += self._settings.outage
+    def _resume(self) -> None:
+        if self._shared_start:
+            self._started = self._shared_start()
+            self._to_drop = max(0, int((time.monotonic() - self._started) * self._rate) - self.count)
+        else:
+            self._started = time.monotonic() - self.count / (self._rate or 1)

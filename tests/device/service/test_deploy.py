@@ -16,7 +16,7 @@ SENSOR = '/dev/serial/by-id/usb-Zoë\'s_"board"_$1'
 
 
 def write(folder, **changes):
-    return write_deploy_files(folder, **{"sensor": SENSOR, "baud": 9600, "link": None, "user": "pi"} | changes)
+    return write_deploy_files(folder, **{"ports": [SENSOR], "bauds": [9600], "link": None, "user": "pi"} | changes)
 
 
 def test_the_command_writes_settings_that_load_and_says_how_to_install_them(tmp_path):
@@ -24,6 +24,19 @@ def test_the_command_writes_settings_that_load_and_says_how_to_install_them(tmp_
     settings = load_settings(tmp_path / "out" / "edgewise.toml")
     assert (settings.service.sensor, settings.service.link) == (SENSOR, "/dev/serial0")
     assert [str(file) in done.stdout for file in (tmp_path / "out").iterdir()] == [True] * 4
+
+
+def test_each_of_several_sensors_gets_a_table_and_shares_what_that_leaves_out(tmp_path):
+    options = ("--sensor", f"küche={SENSOR}", "--sensor", "/dev/ttyUSB0", "--baud", 9600, "--baud", 57600)
+    edgewise("deploy", tmp_path, *options, program=EDGEWISE_DEVICE)
+    file = tmp_path / "edgewise.toml"
+    file.write_text(re.sub(r"^# (?=\w+ = |\[)", "", file.read_text(), flags=re.MULTILINE))
+    rig = load_settings(file).rig()
+    assert [(name, port, own.baud, own.failure_codes) for name, port, own in rig.sensors] == [
+        ("küche", SENSOR, 9600, (-127,)),
+        ("ttyUSB0", "/dev/ttyUSB0", 57600, (-127,)),
+    ]
+    assert (rig.period, rig.drop) == (0.1, ("battery",))
 
 
 def test_every_example_in_the_settings_file_is_a_real_setting(tmp_path):

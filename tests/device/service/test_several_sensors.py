@@ -3,14 +3,16 @@
 import contextlib
 import json
 import select
+import subprocess
 import threading
 import time
 
 import numpy as np
 import pytest
 
+from edgewise_host.emulator.scenarios import scenario
 from edgewise_shared.store.reader import open_store
-from support.programs import EDGEWISE_DEVICE, edgewise
+from support.programs import EDGEWISE, EDGEWISE_DEVICE, edgewise
 from support.ptys import Pty
 
 FINE = 1000
@@ -96,6 +98,25 @@ def test_two_boards_give_one_graph_and_one_may_be_unplugged(service, room):
         service.until(lambda: service.status().samples > before)
     service.stop()
     assert (service.status().channels, service.latest().graph.samples) == (channels, service.status().samples)
+
+
+def test_the_emulators_boards_keep_time_through_an_unplug(service, tmp_path):
+    service.sensor.unplug()
+    second, system = tmp_path / "second", scenario("linear", 4)
+    service.start("--sensor", second)
+    options = ["--port", service.sensor.path, "--port", second, "--rate", "100", "--rate", "50", "--fault=unplug:450"]
+    subprocess.run(
+        [*EDGEWISE, "emulate", "linear", "--channels=4", "--samples=1700", *options], check=True, timeout=400
+    )
+    service.stop()
+    assert service.status().channels == system.channels
+    assert [one.reconnects for one in service.status().sensors] == [0, 1]
+    sent, got = system.samples(1700), np.concatenate([raw.samples for raw in service.stored("raw")])
+    first, last = (np.abs(got[:, None, part] - sent[:, part]).sum(axis=2) for part in (slice(2), slice(2, 4)))
+    both = (first.min(axis=1) < 1e-6) & (last.min(axis=1) < 1e-6)
+    age = (first.argmin(axis=1) - last.argmin(axis=1))[both]
+    assert len(age) > 900 and np.isnan(got[:, 2]).sum() > 150
+    assert 0 <= np.median(age[:200]) <= 2 and 0 <= np.median(age[-200:]) <= 2
 
 
 def test_each_board_has_its_own_settings_and_the_period_can_be_set(service, room):
