@@ -99,13 +99,20 @@ class OnlineEstimator:
         incidents = self._watched.monitor.take_incidents() if self._watched else []
         return [_stretched(incident, self._average) for incident in incidents]
 
-    def with_channels(self, channels: Sequence[str], renamed: Mapping[str, str] | None = None) -> OnlineEstimator:
+    def with_channels(
+        self,
+        channels: Sequence[str],
+        renamed: Mapping[str, str] | None = None,
+        forbid: Sequence[tuple[str, str]] | None = None,
+    ) -> OnlineEstimator:
         """An estimator for other channels, which keeps all that is known of those that stay.
 
-        `renamed` maps an old name to its new one. The subgradient method starts afresh.
+        `renamed` maps an old name to its new one. `forbid` replaces the setting, less the links of absent channels.
+        The subgradient method starts afresh.
         """
         names = {name: (renamed or {}).get(name, name) for name in self.channels} | {"*": "*"}
-        forbid = [(names[source], names[target]) for source, target in self.settings.forbid]
+        if forbid is None:
+            forbid = [(names[source], names[target]) for source, target in self.settings.forbid]
         forbid = [link for link in forbid if set(link) <= {"*", *channels}]
         other = OnlineEstimator(channels, self.settings, threads=self._threads, forbid=forbid)
         if self._watched and other._watched:

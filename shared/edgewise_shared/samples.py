@@ -1,5 +1,6 @@
 """The unit in which samples travel, from a sensor or a recording alike."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from edgewise_shared.arrays import Floats
@@ -21,3 +22,5 @@ class Block:
     """How many samples fell into that gap, where a clock or counter tells."""
     times: Floats | None = None
     """Each sample's time in seconds, where a clock tells."""
+    renamed: Mapping[str, str] | None = None
+    """From old name to new, for channels that had another one before the channels last changed."""

@@ -13,7 +13,7 @@ import msgspec
 from edgewise_device.sensors import joining
 from edgewise_device.sensors.memory import Memory, Remembered, read_memory, write_memory
 from edgewise_device.sensors.reader import SensorReader
-from edgewise_device.sensors.rig import Rig
+from edgewise_device.sensors.rig import Naming, Rig
 from edgewise_device.sensors.timing import Period
 from edgewise_shared.events import Event
 from edgewise_shared.samples import Block
@@ -38,6 +38,7 @@ class SensorGroup:
             for index, (sensor, known) in enumerate(zip(rig.sensors, recalled, strict=True))
         ]
         self._sent = [known.channels for known in recalled]
+        self._naming = Naming(rig, self._sent)
         self._joiner = None
         if len(rig.sensors) > 1 or rig.period:
             self._joiner = joining.Joiner(rig, self._sent, self._earlier.period)
@@ -101,7 +102,7 @@ class SensorGroup:
             else:
                 self._sent[index] = item.channels
                 self._period.note(arrival, len(item.samples) + item.lost)
-                self._deliver(Block(item.channels, item.samples, item.gap, item.lost))
+                self._pass_on(item, self._sent)
 
     def _join(self, now: float) -> None:
         if not (joiner := self._joiner) or now < self._joined + _JOIN_SECONDS:
@@ -114,7 +115,10 @@ class SensorGroup:
             assert block.times is not None
             self._period.note(float(block.times[-1]), len(block.samples))
             if len(block.channels) > 1 or all(joiner.sent):  # Or else a lone channel waits for company.
-                self._deliver(Block(block.channels, block.samples, block.gap, block.lost))
+                self._pass_on(block, joiner.sent)
+
+    def _pass_on(self, block: Block, sent: list[tuple[str, ...]]) -> None:
+        self._deliver(Block(block.channels, block.samples, block.gap, block.lost, renamed=self._naming.follow(sent)))
 
     def _announce_grid(self, period: float) -> None:
         log.info("The grid has a sample every %.4g s. Faster sensors are averaged, and slower ones held.", period)

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from edgewise_device.readings.names import distinct
+from edgewise_device.readings.names import distinct, is_placeholder
 from edgewise_device.sensors.settings import OwnSettings, SensorSettings
 from edgewise_shared.errors import SettingError
 
@@ -69,6 +69,30 @@ class Rig(NamedTuple):
             for at, sensor in enumerate(self.sensors)
         )
         return self._replace(sensors=tuple(sensors), **across)
+
+
+class Naming:
+    """Tells a channel under a new name from a new channel. It is the same one if only its prefix has come or gone, or
+    if it keeps its place and either name is a placeholder or the user's own.
+    """
+
+    def __init__(self, rig: Rig, sent: Sequence[Sequence[str]]) -> None:
+        self._rig, self._sent = rig, list(sent)
+        self._renamed: dict[str, str] = {}
+
+    def follow(self, sent: Sequence[Sequence[str]]) -> dict[str, str]:
+        """From old name to new, at the latest change of the sensors' channels."""
+        if list(sent) != self._sent:
+            before, after = map(self._rig.joined_channels, (self._sent, sent))
+            keys = {key: key for key in before}
+            for at, (sensor, olds, news) in enumerate(zip(self._rig.sensors, self._sent, sent, strict=True)):
+                for old, new in zip(olds, news, strict=True) if len(olds) == len(news) else ():
+                    plainly = is_placeholder(old) or is_placeholder(new) or new in sensor.settings.names
+                    if plainly and old not in news and new not in olds:
+                        keys[at, old] = at, new
+            self._renamed = {name: after[keys[key]] for key, name in before.items() if keys[key] in after}
+            self._sent = list(sent)
+        return self._renamed
 
 
 def make_rig(

@@ -34,6 +34,8 @@ class Backlog:
         self.lost = 0
         """Samples turned away, and those that the sensor's own clock or counter shows to be missing."""
         self._refusing = False
+        self._skipped = 0.0
+        """Samples since the last that was taken in, while refusing. Infinite after a gap of unknown length."""
         self._last_refusal = -math.inf
         self._items: deque[Block | Event] = deque()
         self._lock = threading.Lock()
@@ -49,13 +51,18 @@ class Backlog:
             if isinstance(item, Block):
                 self.lost += item.lost
                 room = self.capacity * (0.5 if self._refusing else 1 - _EVENT_SHARE)
+                self._skipped += item.lost or (math.inf if item.gap else 0)
                 if size > room and self._items:
+                    self._skipped += len(item.samples)
                     self._refusing, self._last_refusal = True, time.monotonic()
                     self.lost += len(item.samples)
                     return
                 if self._refusing:
                     self._refusing = False
-                    item = dataclasses.replace(item, gap=True)
+                    item = dataclasses.replace(
+                        item, gap=True, lost=int(self._skipped) if self._skipped < math.inf else 0
+                    )
+                self._skipped = 0
                 self.samples += len(item.samples)
             elif size > self.capacity and self._items:
                 return

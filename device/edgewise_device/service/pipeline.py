@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import msgspec
 
@@ -41,7 +41,7 @@ class Pipeline:
         """Taken in over all runs and models."""
         self.refused = 0
         """Samples of channels that the estimator would not take, for the reason in `problem`."""
-        self.problem: str | None = None
+        self._refusal: str | None = None
         self.period: float | None = None
         """Seconds from one sample to the next, for the graphs."""
         self.behind = False
@@ -54,6 +54,13 @@ class Pipeline:
         self._graph: Graph | None = None
         self._graph_affordable = 0.0
         self._first_of_run = self.samples
+
+    @property
+    def problem(self) -> str | None:
+        absent = {name for link in self._settings.estimator.forbid for name in link} - {"*", *self.channels}
+        if absent and self.estimator and not self._refusal:
+            return f"A forbidden link names {min(absent)!r}, which is no channel now. Check 'forbid' in the settings."
+        return self._refusal
 
     @property
     def window_length(self) -> int:
@@ -89,6 +96,7 @@ class Pipeline:
         if saved is None:
             return None
         before, now = map(msgspec.structs.asdict, (saved.settings, self._settings.estimator))
+        now["forbid"] = tuple(link for link in now["forbid"] if set(link) <= {"*", *saved.channels})
         if changed := [name for name in now if before[name] != now[name] and name != "budget_mb"]:
             self._record(Event(0, "model_restarted", detail=f"settings changed: {', '.join(changed)}"), log_it=True)
             return None
@@ -101,35 +109,37 @@ class Pipeline:
             self._record(item, log_it=item.type == "model_restarted")
             if item.type == "model_restarted":
                 self.estimator = self._graph = None
-        elif estimator := self._model_for(item.channels):
+        elif estimator := self._model_for(item):
             self._take_block(estimator, item)
         else:
             self.refused += len(item.samples)
 
-    def _model_for(self, channels: tuple[str, ...]) -> OnlineEstimator | None:
-        if self.estimator and channels == self.estimator.channels:
-            self.channels = channels
-            return self.estimator
-        if self.problem and channels == self.channels:
-            return None
+    def _model_for(self, block: Block) -> OnlineEstimator | None:
+        """A change of channels costs only the links of those that come or go."""
+        channels, renamed = block.channels, block.renamed or {}
+        if channels == self.channels and (self._refusal or (self.estimator and self.estimator.channels == channels)):
+            return None if self._refusal else self.estimator
         self.close_window()
         if self.channels and channels != self.channels:
-            self._record(Event(0, "channels_changed", detail=_difference(self.channels, channels)), log_it=True)
+            detail = _difference(self.channels, channels, renamed)
+            self._record(Event(0, "channels_changed", detail=detail), log_it=True)
             self._gap = True
-        # Let go of the old buffers first: there may be no room for both.
-        self.channels, self.estimator, self._graph, self.problem = channels, None, None, None
-        self._incidents.begin_model(self.samples)
+        self.channels, self._graph, self._refusal = channels, None, None
+        old, settings = self.estimator, self._settings.estimator
         try:
-            estimator = OnlineEstimator(channels, self._settings.estimator)
+            if old and any(renamed.get(name, name) in channels for name in old.channels):
+                self._adopt(old.with_channels(channels, renamed, settings.forbid), "Going on with the model")
+            else:
+                self._adopt(OnlineEstimator(channels, settings), "Starting a new model")
+                self._incidents.begin_model(self.samples)
         except EdgewiseError as error:
-            if self.samples == self._first_of_run:  # Whoever started the service is still there to read this.
+            if self.samples == self._first_of_run and not old:  # Whoever started the service is there to read this.
                 raise SettingError(str(error)) from error
-            self.problem = str(error)
+            self._refusal = str(error)
             log.warning("%s Samples count as lost until the channels change.", error)
             return None
         self.checkpoint.begin_model()
-        self._adopt(estimator, "Starting a new model")
-        return estimator
+        return self.estimator
 
     def _adopt(self, estimator: OnlineEstimator, what: str) -> None:
         self.estimator, self.channels = estimator, estimator.channels
@@ -142,7 +152,7 @@ class Pipeline:
 
     def _take_block(self, estimator: OnlineEstimator, block: Block) -> None:
         if block.gap:
-            estimator.gap()
+            estimator.gap(block.lost or None)
             # A window that began at a gap swallows further ones, or a noisy line would make a snapshot of every sample.
             if not (self.window and self.window.gap):
                 self.close_window("gap")
@@ -198,7 +208,12 @@ class Pipeline:
             self.window = None
 
 
-def _difference(before: tuple[str, ...], after: tuple[str, ...]) -> str:
-    changes = {"new": [c for c in after if c not in before], "gone": [c for c in before if c not in after]}
+def _difference(before: tuple[str, ...], after: tuple[str, ...], renamed: Mapping[str, str]) -> str:
+    now = [renamed.get(name, name) for name in before]
+    changes = {
+        "new": [name for name in after if name not in now],
+        "gone": [old for old, new in zip(before, now, strict=True) if new not in after],
+        "renamed": [f"{old} to {new}" for old, new in zip(before, now, strict=True) if old != new and new in after],
+    }
     parts = [f"{word}: {', '.join(names[:8])}{', ...' * (len(names) > 8)}" for word, names in changes.items() if names]
     return f"from {len(before)} to {len(after)} ({'; '.join(parts) or 'in another order'})"

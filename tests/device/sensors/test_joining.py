@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from edgewise_device.estimator.online import OnlineEstimator
+from edgewise_device.online import OnlineEstimator
 from edgewise_device.sensors.joining import Joiner
-from edgewise_device.sensors.rig import make_rig
+from edgewise_device.sensors.rig import Naming, make_rig
 from edgewise_device.sensors.timing import Period
 from edgewise_shared.samples import Block
 
@@ -107,3 +107,10 @@ def test_the_period_is_measured_through_jitter_and_outages(step, clump):
     for read in range(4000):
         period.note(read * clump * step + 500 * (read // 1300) + rng.uniform(0, 0.02), clump)
     assert period.seconds == pytest.approx(step, rel=1e-3)
+
+
+def test_channels_are_followed_through_prefixes_and_late_headers():
+    naming = Naming(make_rig(["a=port0", "b=port1"]), [(), ("ch1", "ch2")])
+    assert naming.follow([("ch1",), ("ch1", "ch2")]) == {"ch1": "b.ch1", "ch2": "ch2"}
+    assert naming.follow([("ch1",), ("pump", "flow")]) == {"a.ch1": "ch1", "b.ch1": "pump", "ch2": "flow"}
+    assert naming.follow([("ch1",), ("pump", "heat")]) == {"ch1": "ch1", "pump": "pump"}

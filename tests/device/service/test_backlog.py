@@ -29,7 +29,7 @@ def test_each_sample_comes_out_in_order_or_is_counted_and_every_hole_is_a_gap(st
     for block in blocks:
         numbers = block.samples[:, 0]
         assert (np.diff(numbers) == 1).all()
-        assert numbers[0] >= expected and block.gap == (numbers[0] > expected)
+        assert numbers[0] >= expected and (block.gap, block.lost) == (numbers[0] > expected, numbers[0] - expected)
         expected = numbers[-1] + 1
 
 

@@ -106,13 +106,13 @@ def test_other_channels_start_a_new_model_and_keep_the_history(service):
     service.stop()
     (event,) = service.events("channels_changed")
     assert (event.sample, event.detail) == (500, "from 4 to 5 (new: heat)")
-    assert service.latest().graph.samples == 400
+    assert service.latest().graph.samples == 900
     assert {(len(span.channels), span.end_sample <= 500) for span in service.spans()} == {(4, True), (5, False)}
     service.start()
     service.send(stream(300), NAMES)
     service.stop()
     assert [event.sample for event in service.events("channels_changed")] == [500, 900]
-    assert (service.latest().graph.samples, service.status().samples) == (300, 1200)
+    assert (service.latest().graph.samples, service.status().samples) == (1200, 1200)
 
 
 def test_channels_that_the_estimator_refuses_do_not_end_a_running_service(service):
@@ -122,6 +122,7 @@ def test_channels_that_the_estimator_refuses_do_not_end_a_running_service(servic
     assert service.until(lambda: (status := service.status()).lost_samples == 100 and status).problems
     service.send(stream(300), NAMES)
     assert not service.reaches(600).problems
+    assert service.latest().graph.samples == 600
 
 
 def test_under_overload_every_sample_is_processed_or_counted_as_lost(service):

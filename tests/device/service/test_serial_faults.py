@@ -48,11 +48,56 @@ def test_an_absent_label_gives_missing_values_and_keeps_the_model(service):
     assert np.flatnonzero(np.isnan(stored[:, 2])).tolist() == list(range(2000, 2300))
 
 
-def test_a_late_header_names_the_columns(service):
-    rows = stream(900, 3)
+def driven(length):
+    rows = np.random.default_rng(0).normal(size=(length, 4))
+    rows[2:, 1] += rows[:-2, 0]
+    return rows
+
+
+def links(service):
+    return [(link.label, link.lag) for link in service.latest().graph.links]
+
+
+def test_a_late_header_names_the_columns_and_keeps_the_model(service):
+    rows = driven(680)[:, :3]
     service.start()
     send(service, [*columns(rows[:600]), ",".join(NAMES), *columns(rows[600:])])
-    assert service.reaches(900).channels == NAMES
+    assert service.reaches(680).channels == NAMES
+    assert (service.latest().graph.samples, links(service)) == (680, [("pump -> flow", 2)])
+    [event] = service.events("channels_changed")
+    assert event.detail == "from 3 to 3 (renamed: ch1 to pump, ch2 to flow, ch3 to ambient)"
+
+
+def test_new_names_in_the_settings_keep_the_model(service):
+    rows = driven(680)[:, :3]
+    for names, part in ("a,b,c", rows[:600]), (",".join(NAMES), rows[600:]):
+        service.start("--names", names)
+        send(service, columns(part))
+        service.stop()
+    assert (service.latest().graph.samples, links(service)) == (680, [("pump -> flow", 2)])
+
+
+def test_channels_that_are_all_new_get_a_new_model(service):
+    service.start()
+    service.send(driven(600)[:, :3], NAMES)
+    service.send(driven(100)[:, 1:], ("x", "y", "z"))
+    service.reaches(700)
+    assert (service.latest().graph.samples, links(service)) == (100, [])
+
+
+def test_a_channel_that_goes_and_returns_costs_no_other_link_and_stays_forbidden(service):
+    rows, config = driven(2400), '[estimator]\nforbid = [["heat", "ambient"]]'
+    rows[1:, 2] += rows[:-1, 3]
+    service.start(config=config)
+    service.send(rows[:600], (*NAMES, "heat"))
+    service.send(rows[600:680, :3], NAMES)
+    [problem] = service.reaches(680).problems
+    assert "'heat'" in problem and links(service) == [("pump -> flow", 2)]
+    service.stop()
+    service.start(config=config)
+    service.send(rows[680:], (*NAMES, "heat"))
+    assert service.reaches(2400).problems == ()
+    assert (service.latest().graph.samples, links(service)) == (2400, [("pump -> flow", 2)])
 
 
 def test_bursts_that_are_stamped_on_arrival_lose_nothing(service):
