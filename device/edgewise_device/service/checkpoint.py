@@ -46,7 +46,7 @@ class Checkpoint:
         self.begin_model()
 
     def begin_model(self) -> None:
-        self._saved_samples = 0
+        self._saved_samples, self._saved_core = 0, False
         self._shares = list(_EARLY_SHARES)
         self._since = time.monotonic()
 
@@ -102,7 +102,7 @@ class Checkpoint:
 
     def save(self, estimator: OnlineEstimator, bookmark: Bookmark, *, whole: bool) -> None:
         """Unless `whole`, only the model's durable core is written. A failure leaves the last checkpoint in place."""
-        if estimator.samples == self._saved_samples:
+        if estimator.samples == self._saved_samples and not (whole and self._saved_core):
             return
         try:
             with replacing(self._bookmarks) as file:  # With both, it fits whichever model a crash leaves.
@@ -112,8 +112,11 @@ class Checkpoint:
                 make_private(Path(file.name))
                 estimator.save(file, whole)
             self._saved_samples, self._size = estimator.samples, self._path.stat().st_size
-            self.bookmark, self.problem = bookmark, None
+            self.bookmark, self.problem, self._saved_core = bookmark, None, not whole
         except OSError as error:
+            if whole:  # There may be room for the core.
+                self.save(estimator, bookmark, whole=False)
+                return
             if not self.problem:
                 log.warning("Cannot write %s: %s. The model lives on in memory.", self._path, error.strerror)
             self.problem = f"Cannot save the model in {self._path}: {error.strerror}. Check the disk's free space."

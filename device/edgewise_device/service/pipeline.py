@@ -77,7 +77,7 @@ class Pipeline:
         saved.gap()
         numbers = self.checkpoint.bookmark.incidents if self.checkpoint.bookmark else {}
         offset = self.samples - saved.samples
-        news = self._incidents.resume(numbers, [], offset, self.samples)
+        news = self._incidents.resume(numbers, saved.take_incidents(), offset, self.samples)
         self._incidents.record(news, offset, len(saved.channels))
         self._adopt(saved, what)
 
@@ -174,6 +174,7 @@ class Pipeline:
         self.samples += len(samples)
         for event in estimator.take_events():
             self._record(event, samples_ago=estimator.samples - event.sample)
+        self._incidents.record(estimator.take_incidents(), self.samples - estimator.samples, len(self.channels))
 
     def _record(self, event: Event, *, samples_ago: int = 0, log_it: bool = False) -> None:
         if log_it:
