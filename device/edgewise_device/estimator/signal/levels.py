@@ -38,7 +38,7 @@ class Levels:
 
     def buffers(self) -> dict[str, NDArray[Any]]:
         names = ("measured", "scaling", "foresight", "frequencies", "carriers", "parts", "related")
-        return {name: getattr(self, name) for name in names}
+        return {f"levels_{name}": getattr(self, name) for name in names}
 
     def redundant(self) -> Flags:
         redundant: Flags = self.parts[:, 0] >= 0
