@@ -32,9 +32,18 @@ _LIBRARIES = {*sys.stdlib_module_names, "llvmlite", "numba", "numpy", "scipy"}
 
 def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile on first call. The result releases the GIL, and division by zero gives inf or NaN as in NumPy."""
-    compiled = numba.njit(function, **_OPTIONS)
-    compiled._cache = _SealedCache(function)
-    return cast(Function, compiled)
+    return cast(Function, _compiled(function, _OPTIONS))
+
+
+def lean_kernel[Function: Callable[..., Any]](function: Function) -> Function:
+    """A kernel that makes no array, and so counts no references. That saves about 20 ns a call for each array given."""
+    return cast(Function, _compiled(function, _OPTIONS | {"_nrt": False}))
+
+
+def _compiled(function: Callable[..., Any], options: dict[str, Any]) -> Any:
+    compiled = numba.njit(function, **options)
+    compiled._cache = _SealedCache(function, options)
+    return compiled
 
 
 class _SealedCache(NullCache):  # type: ignore[misc]
@@ -44,8 +53,8 @@ class _SealedCache(NullCache):  # type: ignore[misc]
     Here any failure, such as a torn write, a full disk or no writable folder, only costs a compile.
     """
 
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self._function = function
+    def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
+        self._function, self._options = function, options
 
     @functools.cached_property
     def _codec(self) -> Any:
@@ -72,7 +81,7 @@ class _SealedCache(NullCache):  # type: ignore[misc]
 
     def _seal(self, signature: Any, code: bytes) -> bytes:
         made_with = numba.__version__, np.__version__, numba.config.OPT
-        made_of = _ingredients((self._function, signature, *_OPTIONS.items()), set())
+        made_of = _ingredients((self._function, signature, *self._options.items()), set())
         return _digest(*made_with, *made_of, hashlib.sha256(code).digest()).encode()
 
 

@@ -67,5 +67,5 @@ def as_python(function, compile_it=compiled.kernel):
 
 if __name__ == "__main__":
     if "uncompiled" in sys.argv:
-        compiled.kernel = as_python
+        compiled.kernel = compiled.lean_kernel = as_python
     print(json.dumps(globals()[sys.argv[1]]()))

@@ -165,7 +165,7 @@ def in_own_process(work: Callable[..., list[Row]], *arguments: str) -> list[Row]
 
 def measure() -> Iterator[Row]:
     with threadpool_limits(1):
-        yield from against_published("smooth", "30x")
+        yield from against_published("smooth", "70x")
         yield from against_published("switching", "5x")
         for penalty in GRAPHS:
             yield from in_own_process(long_run, penalty)

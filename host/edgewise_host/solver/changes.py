@@ -1,20 +1,19 @@
 """The moments at which the graph changes most."""
 
-import dataclasses
 from typing import NamedTuple
 
 import numpy as np
 
 from edgewise_device.compiled import kernel
-from edgewise_host.solver.core.dual import ROUGH, solve_dual
-from edgewise_host.solver.core.problem import Distances, Problem
+from edgewise_host.solver.core.problem import Distances
+from edgewise_host.solver.inputs.timeline import Windows
+from edgewise_host.solver.shifts import Shift
 from edgewise_shared.arrays import Floats, Ints
 
 _MOST_CHANGES = 8
 _MOST_EDGES = 8
 _REACH = 4  # Windows on each side. A smooth graph spreads an abrupt change over several.
 _SMALLEST = 0.05
-_MARGIN = 1.3
 _SHARE_OF_LARGEST = 0.4
 
 
@@ -35,33 +34,25 @@ class Change(NamedTuple):
     """Those that changed most, largest change first."""
 
 
-def noise_floor(problem: Problem, steady: Distances, threads: int) -> float:
-    """The size that a change must have, given the largest that these settings find where nothing changes."""
-    if not (np.diff(steady.chains[:, 1:]) > 1).any():
-        return _SMALLEST
-    weights = solve_dual(dataclasses.replace(problem, distances=steady), ROUGH, threads=threads).weights
-    return max(_SMALLEST, _MARGIN * float(_sizes(steady, weights, _shares(problem.distances)).max()))
-
-
-def _shares(distances: Distances) -> Floats:
-    """How much each window counts on either side of a moment, from the nearest on."""
-    return np.linspace(1, 0, min(_REACH, max(len(distances.coupled) // 8, 1)), endpoint=False) ** 2
-
-
-def _sizes(distances: Distances, weights: Floats, shares: Floats) -> Floats:
-    return _either_side(weights, distances.chains, shares, 0, weights.shape[1], np.zeros((2, len(weights))))
-
-
 def find_changes(
-    distances: Distances, weights: Floats, floor: float, channels: tuple[str, ...], starts: Ints
+    distances: Distances, weights: Floats, shifts: list[Shift], channels: tuple[str, ...], windows: Windows
 ) -> tuple[Change, ...]:
-    """In order of time. An edge is compared only where it is tied along time, so a lost channel is no change."""
-    shares = _shares(distances)
-    sizes = _sizes(distances, weights, shares)
-    peaks = (sizes > np.append(0, sizes[:-1])) & (sizes >= np.append(sizes[1:], 0))
-    peaks &= sizes >= max(floor, _SHARE_OF_LARGEST * sizes.max())
+    """For each shift, the window near it at which most weight moves. In order of time.
+
+    An edge is compared only where it is tied along time, so a lost channel is no change.
+    """
+    starts, sides = windows.first_sample, np.zeros((2, len(weights)))
+    # How much each window counts on either side of a moment, from the nearest on.
+    shares = np.linspace(1, 0, min(_REACH, max(len(starts) // 8, 1)), endpoint=False) ** 2
+    sizes = np.zeros(len(starts))
+    for sample, within in shifts:
+        reach = max(within, int(np.median(windows.samples)))
+        first, end = np.searchsorted(starts, [sample - reach, sample + reach + 1]).tolist()
+        near = _either_side(weights, distances.chains, shares, first, end, sides)
+        sizes[near.argmax()] = near.max()
     chosen: list[int] = []
-    for window in sorted(np.flatnonzero(peaks).tolist(), key=lambda window: -sizes[window]):
+    listed = np.flatnonzero(sizes >= max(_SMALLEST, _SHARE_OF_LARGEST * sizes.max())).tolist()
+    for window in sorted(listed, key=lambda window: -sizes[window]):
         if len(chosen) < _MOST_CHANGES and all(abs(window - other) >= len(shares) for other in chosen):
             chosen.append(window)
     changes = []

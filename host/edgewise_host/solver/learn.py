@@ -11,20 +11,20 @@ from edgewise_host.cores import usable_cores
 from edgewise_host.output import progress
 from edgewise_host.period import ALWAYS, Period
 from edgewise_host.recordings import RecordingOptions
-from edgewise_host.solver.changes import find_changes, noise_floor
-from edgewise_host.solver.core.dual import solve_dual
+from edgewise_host.solver.changes import find_changes
+from edgewise_host.solver.core.dual import Dual
 from edgewise_host.solver.core.primal_dual import solve_primal_dual
-from edgewise_host.solver.core.problem import Distances, Optimum, Problem
+from edgewise_host.solver.core.problem import Distances, Optimum
 from edgewise_host.solver.inputs.allowed import all_pairs, given_pairs, nearest_pairs
 from edgewise_host.solver.inputs.archive import spans_timeline
 from edgewise_host.solver.inputs.distances import Gauge
 from edgewise_host.solver.inputs.sources import open_timeline
 from edgewise_host.solver.inputs.timeline import Timeline
 from edgewise_host.solver.settings import SolverSettings
+from edgewise_host.solver.shifts import find_shifts
 from edgewise_host.solver.solution import Solution
 from edgewise_host.solver.trial import Trial
 from edgewise_host.solver.tuning import DEGREE_TOLERANCE, Tuner, mean_degree
-from edgewise_shared.arrays import Floats
 from edgewise_shared.errors import EdgewiseError, SettingError
 from edgewise_shared.snapshot import Span
 from edgewise_shared.window_sums import WindowSums
@@ -79,19 +79,18 @@ def learn(timeline: Timeline, settings: SolverSettings, densest: float = 20) -> 
     _check_degree_possible(settings.degree, distances)
     threads = settings.threads or usable_cores()
     with progress("Choosing settings"):
-        trial = Trial(gauge, distances)
-        tuner = Tuner(trial, distances, settings, threads)
-        problem = tuner.choose(densest)
-    optimum = _optimise(problem, settings, tuner.start, threads)
-    degree = mean_degree(distances, optimum.weights)
+        shifts = find_shifts(timeline, gauge, distances)
+        dual = Tuner(Trial(gauge, distances), distances, settings, threads).choose(densest)
+    problem = dual.problem
+    optimum = _optimise(dual, settings)
+    degree = mean_degree(distances, int(np.count_nonzero(optimum.weights)))
     if settings.degree and abs(degree / settings.degree - 1) > DEGREE_TOLERANCE:
         raise EdgewiseError(
             f"A mean degree of {settings.degree:g} cannot be reached with these data and settings: "
             f"the nearest is {degree:.2g}. Ask for that, or leave out --degree{' or --gamma' * bool(settings.gamma)}."
         )
     with progress("Finding changes"):
-        floor = max(noise_floor(problem, steady, threads) for steady in trial.steady())
-        changes = find_changes(distances, optimum.weights, floor, timeline.channels, gauge.windows.first_sample)
+        changes = find_changes(distances, optimum.weights, shifts, timeline.channels, gauge.windows)
     windows = gauge.windows
     solution = Solution(
         channels=timeline.channels,
@@ -138,13 +137,14 @@ def _measure(timeline: Timeline, settings: SolverSettings) -> tuple[int, Gauge, 
 
 
 def _check_degree_possible(degree: float | None, distances: Distances) -> None:
-    if degree and degree * (1 - DEGREE_TOLERANCE) > (most := mean_degree(distances, np.isfinite(distances.values))):
+    if degree and degree * (1 - DEGREE_TOLERANCE) > (most := mean_degree(distances, distances.known)):
         raise SettingError(
             f"A mean degree of {degree:g} is more than the allowed edges give. Ask for {most:.3g} or less."
         )
 
 
-def _optimise(problem: Problem, settings: SolverSettings, start: Floats | None, threads: int) -> Optimum:
+def _optimise(dual: Dual, settings: SolverSettings) -> Optimum:
+    """The distances may be overwritten."""
     digits = -math.log10(TOLERANCE)
     with progress("Solving", digits) as advance:
 
@@ -152,5 +152,5 @@ def _optimise(problem: Problem, settings: SolverSettings, start: Floats | None, 
             advance(-math.log10(min(max(error, TOLERANCE), 1)))
 
         if settings.solver == "primal-dual":
-            return solve_primal_dual(problem, TOLERANCE, watch=watch)
-        return solve_dual(problem, TOLERANCE, start=start, threads=threads, watch=watch)
+            return solve_primal_dual(dual.problem, TOLERANCE, watch=watch)
+        return dual.refine(TOLERANCE, watch).optimum(overwrite=True)

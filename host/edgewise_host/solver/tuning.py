@@ -10,8 +10,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from edgewise_host.solver.core.dual import ROUGH, solve_dual
-from edgewise_host.solver.core.problem import Distances, Optimum, Problem
+from edgewise_host.solver.core.dual import ROUGH, Dual
+from edgewise_host.solver.core.problem import Distances, Problem
 from edgewise_host.solver.settings import SolverSettings
 from edgewise_host.solver.trial import Trial
 from edgewise_shared.arrays import Floats
@@ -26,14 +26,15 @@ _COUPLING_STEP = 3.0
 _COUPLING_STEPS = range(-5, 9)
 
 
-def mean_degree(distances: Distances, weights: Floats) -> float:
-    return 2 * int(np.count_nonzero(weights)) / int(distances.present.sum())
+def mean_degree(distances: Distances, edges: int) -> float:
+    """`edges` is their number in all windows together."""
+    return 2 * edges / int(distances.present.sum())
 
 
 def _default_degree(distances: Distances) -> float:
     """Generous, because weights rank the edges that are kept, and say nothing of the others."""
     nodes = int(distances.present.sum(0).max())
-    return max(1.0, min(2.5 * math.sqrt(nodes), 0.7 * mean_degree(distances, np.isfinite(distances.values))))
+    return max(1.0, min(2.5 * math.sqrt(nodes), 0.7 * mean_degree(distances, distances.known)))
 
 
 class Tuner:
@@ -43,11 +44,16 @@ class Tuner:
         self._trial, self._distances, self._settings, self._threads = trial, distances, settings, threads
         nearest = distances.nearest[distances.present]
         self._typical = float(np.median(nearest[nearest > 0])) if nearest.any() else 1.0
-        self.start: Floats | None = None
-        """Multipliers from which the chosen problem is quickly solved."""
+        self._last: Dual | None = None
 
-    def choose(self, densest: float) -> Problem:
-        """`densest` bounds the mean degree where the settings leave it open."""
+    def choose(self, densest: float) -> Dual:
+        """The problem, with any work already done on it. `densest` bounds the mean degree where that is left open."""
+        problem, last = self._chosen(densest), self._last
+        if last and last.problem.beta == problem.beta:
+            return last
+        return Dual(problem, last.multipliers if last else None, self._threads)
+
+    def _chosen(self, densest: float) -> Problem:
         settings, whole, trial = self._settings, self._distances, self._trial.distances
         beta = settings.beta
         if settings.prior == "fixed-total" and settings.alpha and not (beta or settings.degree):
@@ -69,20 +75,20 @@ class Tuner:
         gamma = gamma if settings.gamma is None else settings.gamma
         return Problem(distances, settings.prior, settings.penalty, float(alpha), float(beta), float(gamma))
 
-    def _solve(self, problem: Problem, start: Floats | None) -> Optimum:
-        return solve_dual(problem, ROUGH, start=start, threads=self._threads)
+    def _solve(self, problem: Problem, start: Floats | None) -> Dual:
+        return Dual(problem, start, self._threads).refine(ROUGH)
 
     def _calibrate(self, distances: Distances, coupling: float, degree: float, beta: float) -> float:
         """Secant steps on the logarithms, kept within the bracket found so far. Returns the nearest miss."""
         here = math.log(beta)
         low, high, slope = here - _BETA_BELOW, here + _BETA_ABOVE, 0.35
         tried: list[tuple[float, float]] = []
-        self.start = None
+        start = None
         for _ in range(_MAX_CALIBRATIONS):
-            optimum = self._solve(self._problem(distances, _rounded(math.exp(here)), coupling), self.start)
-            self.start = optimum.multipliers
-            miss = math.log(mean_degree(distances, optimum.weights) / degree)
-            del optimum
+            self._last = None  # Its memory is needed.
+            self._last = self._solve(self._problem(distances, _rounded(math.exp(here)), coupling), start)
+            start = self._last.multipliers
+            miss = math.log(mean_degree(distances, self._last.edges.count()) / degree)
             if tried:
                 slope = max((miss - tried[-1][0]) / (here - tried[-1][1]), 0.01)
             tried.append((miss, here))
@@ -109,13 +115,15 @@ class Tuner:
         if not (np.diff(folds.chains[:, 1:]) > 1).any():
             return 0.0
         starts: dict[int, Floats] = {}
+        fits: list[float] = []
 
         def loss(step: int) -> float:
             problem = self._problem(folds, beta, _COUPLING_STEP**step)
-            optimum = self._solve(problem, starts.get(step - 1, starts.get(step + 1)))
+            optimum = self._solve(problem, starts.get(step - 1, starts.get(step + 1))).optimum()
             starts[step], prior = optimum.multipliers, problem.degree_prior
             fit = np.einsum("ek,ek->", optimum.weights, 2 * held_out + beta * optimum.weights)
-            return float(fit) + prior.value(prior.wanted(optimum.multipliers))
+            fits.append(float(fit))  # The first is the unit: the prior's term shifts with the units of the data.
+            return (fits[-1] + prior.value(prior.wanted(optimum.multipliers))) / fits[0]
 
         best = _lowest(loss)
         return 0.0 if best == _COUPLING_STEPS[0] else correction * _COUPLING_STEP**best
@@ -128,7 +136,7 @@ def _lowest(loss: Callable[[int], float]) -> float:
         while (ahead := here + direction) in _COUPLING_STEPS and ahead not in losses:
             losses[ahead] = loss(ahead)
             # Where the graph is already static, the loss is flat. Go down through that, but not up into it.
-            if losses[ahead] < losses[here] - direction * 1e-5 * abs(losses[here]):
+            if losses[ahead] < losses[here] - direction * 1e-5:
                 here = ahead
     before, after = (losses.get(here + side, math.nan) - losses[here] for side in (-1, 1))
     return here + (before - after) / (2 * (before + after)) if before > 0 and after > 0 else here

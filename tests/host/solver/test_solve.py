@@ -5,6 +5,7 @@ import dataclasses
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.signal import lfilter
 
 from edgewise_host import solve
 from edgewise_shared.errors import EdgewiseError, SettingError
@@ -88,11 +89,23 @@ def test_steady_or_unrelated_channels_show_no_changes(penalty, degree, gamma):
     assert solve(samples, penalty=penalty, gamma=gamma).changes == ()
 
 
-@pytest.mark.parametrize(("channels", "length"), [(8, 50), (20, 100), (4, 500)])
-def test_a_small_steady_recording_seldom_shows_a_change(channels, length):
-    graphs = (switching_graphs(channels, 1, seed=seed, regimes=1, degree=2) for seed in range(200, 260))
-    solutions = [solve(smooth_signals(graph, length, seed=seed)) for seed, graph in enumerate(graphs)]
-    assert sum(bool(solution.changes) for solution in solutions) <= 6
+@pytest.mark.parametrize(
+    ("channels", "length", "time_constant", "settings"),
+    [(8, 50, 0, {}), (4, 500, 0, {"gamma": 0}), (8, 2000, 30, {}), (8, 2000, 30, {"window": 500, "scaling": False})],
+)
+def test_a_steady_recording_seldom_shows_a_change(channels, length, time_constant, settings):
+    shown = 0
+    for seed in range(40):
+        samples = smooth_signals(switching_graphs(channels, 1, seed, regimes=1, degree=2), length, seed)
+        shown += bool(solve(lfilter([1], [1 + time_constant, -time_constant], samples, axis=0), **settings).changes)
+    assert shown <= 2
+
+
+@pytest.mark.parametrize(("time_constant", "window"), [(0, 10), (0, 3000), (10, 100)])
+def test_a_change_is_found_with_any_window_and_in_a_slow_plant(time_constant, window):
+    samples = smooth_signals(switching_graphs(10, 2, seed=1, regimes=2, degree=3), 6000, seed=2)
+    changes = solve(lfilter([1], [1 + time_constant, -time_constant], samples, axis=0), window=window).changes
+    assert [change.sample for change in changes] == [pytest.approx(6000, abs=100)]
 
 
 @pytest.mark.parametrize("prior", ["log-degree", "fixed-total"])

@@ -1,117 +1,158 @@
 """One edge along time, solved exactly, at a cost that follows the windows in which the edge is present.
 
-Both functions minimise  sum_k (curvature_k w_k^2 / 2 - pull_k w_k) + tie * penalty(w)  over w >= 0, for the first
-`length` entries of a `Chain`. They list the runs of windows in which w is positive and return how many there are.
-`weights` and `pivots` hold a value only inside those runs.
+Both solvers minimise  sum_k (curvature_k w_k^2 / 2 - pull_k w_k) + tie * penalty(w)  over w >= 0, for the first
+`length` windows of a `Chain`. They list the windows in which w is positive, and return how many there are. With those
+held, w is linear in the pull, and is found by one pass each way along the list:
+
+    y_n = pull_n + factor_{n-1} y_{n-1},  then  w_n = pivot_n y_n + factor_n w_{n+1}
+
+Indices are unsigned, which spares Numba its test for negative ones.
 """
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple, cast
 
-from edgewise_device.compiled import kernel
-from edgewise_shared.arrays import Floats, Ints
+import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
+from numpy.typing import NDArray
+
+from edgewise_device.compiled import lean_kernel
+from edgewise_shared.arrays import Floats
+
+Indices = NDArray[np.uint32]
+ZERO, ONE, _BITS = cast(tuple[int, int, int], (np.uint64(0), np.uint64(1), np.uint64(64)))
+unsigned = cast(Callable[[Any], int], np.uint64)
 
 
 class Chain(NamedTuple):
-    """Working space, one entry for each window."""
-
     pull: Floats
     curvature: Floats
+    """These two have an entry for each window, and the next four one for each window that is listed."""
+    windows: Indices
     weights: Floats
     pivots: Floats
-    """Smooth: the inverse pivots of the run's tridiagonal system. Switching: the inverse of the run's curvature."""
-    runs: Ints
-    """Rows of (start, stop)."""
-    pending: Ints
+    factors: Floats
+    net: Floats
+    """From here on, working space."""
+    held: Floats
+    ties: Floats
+    before: Indices
+    after: Indices
+    sides: Indices
+
+    @classmethod
+    def empty(cls, windows: int) -> Chain:
+        kinds = (np.uint32 if kind is Indices else float for kind in cls.__annotations__.values())
+        return cls(*(np.zeros(windows + 64, kind) for kind in kinds))
 
 
-@kernel
+@lean_kernel
 def solve_smooth(chain: Chain, length: int, tie: float) -> int:
     """The penalty is half the sum of squared differences.
 
-    The system is a tridiagonal M-matrix, so the solution on any run, with zeros outside it, is below the true one.
-    A run can therefore only grow: eliminate towards one end and carry on while the next window is pulled above zero,
-    then towards the other end, until neither end moves.
+    The system is a tridiagonal M-matrix, so a window that is pulled above zero while its neighbours are at zero is
+    present. Eliminating it hands its pull to its neighbours, which may be pulled above zero in turn. An edge is
+    present for only a few windows at a time, so the loops avoid branches, which the processor would guess wrongly.
     """
-    pull, curvature, weights, pivots, runs, _ = chain
-    count = stop = 0
-    while stop < length:
-        if pull[stop] <= 0:
-            stop += 1
-            continue
-        start, settled = stop, -1
-        while True:
-            # `held` is a pivot less the tie to the next window; kept apart, it survives a huge tie.
-            held, carried, k = tie if start > 0 else 0.0, 0.0, start
-            while k < length and (k < stop or pull[k] + carried > 0):
-                held += curvature[k]
-                pivots[k] = 1 / (held + tie if k < length - 1 else held)
-                weights[k] = pull[k] + carried
-                held *= tie * pivots[k]
-                carried = weights[k] * (tie * pivots[k])
-                k += 1
-            stop = k
-            if stop == settled or start == 0:
-                break
-            settled, before = stop, start
-            held, carried, k = tie if stop < length else 0.0, 0.0, stop - 1
-            while k >= 0:
-                if k < start:
-                    bridges = count > 0 and runs[count - 1, 1] == k
-                    if pull[k] + carried + (tie * weights[k - 1] if bridges else 0.0) <= 0:
-                        break
-                    count -= bridges
-                    start = runs[count, 0] if bridges else k
-                held += curvature[k]
-                passed = tie / (held + tie)
-                held *= passed
-                carried = (pull[k] + carried) * passed
-                k -= 1
-            if start == before:
-                break
-        later = 0.0
-        for k in range(stop - 1, start - 1, -1):
-            later = weights[k] = (weights[k] + tie * later) * pivots[k]
-        runs[count, 0], runs[count, 1] = start, stop
-        count += 1
-        stop += 1
+    pull, curvature, windows, weights, pivots, factors, net, held, ties, before, after, sides = chain
+    end = length  # It stands for both ends of the chain, and nothing is tied to it.
+    for k in range(length):
+        net[k], held[k] = pull[k], curvature[k]
+    for k in range(length):
+        ties[k] = tie
+    for k in range(length):
+        before[k], after[k] = k - ONE, k + ONE
+    before[0], ties[end - ONE], ties[end], net[end], held[end] = end, 0.0, 0.0, 0.0, 0.0
+    count, done = _list_positive(net, length, windows), ZERO
+    while done < count:
+        batch, risen = min(count - done, _BITS >> ONE), ZERO
+        for n in range(batch):
+            at = windows[done + n]
+            left, right = before[at], after[at]
+            pivot = 1 / (held[at] + ties[left] + ties[at])
+            to_left, to_right = ties[left] * pivot, ties[at] * pivot
+            ties[left] = to_left * ties[at]
+            after[left], before[right] = right, left
+            for place, side, share in ((n + n, left, to_left), (n + n + ONE, right, to_right)):
+                held[side] += share * held[at]
+                was = net[side]
+                net[side] = now = was + share * net[at]
+                sides[place] = side
+                risen |= unsigned((was <= 0) & (now > 0)) << place
+        done += batch
+        while risen:
+            windows[count] = sides[trailing_zeros(risen)]
+            count, risen = count + ONE, risen & (risen - ONE)
+    count = _list_positive(net, length, windows)
+    windows[count] = 0
+    # `own` is a pivot less the tie to the next window; kept apart, it survives a huge tie.
+    for n in range(count):
+        held[windows[n]] = tie
+    held[0] = carried = 0.0
+    for n in range(count):
+        k = unsigned(windows[n])
+        own = held[k] + curvature[k]
+        pivots[n] = pivot = 1 / (own + tie * (k + ONE < length))
+        held[k + ONE] = own * (tie * pivot)
+        factors[n] = factor = tie * pivot * (windows[n + ONE] == k + ONE)
+        carried += pull[k]
+        weights[n] = carried * pivot
+        carried *= factor
+    for back in range(count):
+        n = count - ONE - back
+        carried = weights[n] = weights[n] + factors[n] * carried
     return count
 
 
-@kernel
+@lean_kernel
+def _list_positive(values: Floats, length: int, places: Indices) -> int:
+    count = ZERO
+    for first in range(ZERO, length, _BITS):
+        bits = ZERO
+        for k in range(min(_BITS, length - first)):
+            bits |= unsigned(values[first + k] > 0) << k
+        while bits:
+            places[count] = first + trailing_zeros(bits)
+            count, bits = count + ONE, bits & (bits - ONE)
+    return count
+
+
+@lean_kernel
 def solve_switching(chain: Chain, length: int, tie: float) -> int:
-    """The penalty is the sum of absolute differences. Each run that is listed has one weight. `pull` is overwritten.
+    """The penalty is the sum of absolute differences. `pull` is overwritten.
 
     The windows in which w exceeds a given level solve a two-state problem, in one pass each way. Cut at level zero,
     then cut each piece at its own mean until it stays whole. A cut turns its tie into a pull on either side.
     """
-    pull, curvature, weights, pivots, runs, pending = chain
-    count = waiting = start = 0
+    pull, curvature, windows, weights, pivots, factors, leads, _, _, starts, stops, _ = chain
+    count = waiting = start = ZERO
     stop, level, total, outermost = length, 0.0, 0.0, True
     while True:
         lead = 0.0
         for k in range(start, stop):
-            lead = weights[k] = pull[k] - curvature[k] * level + min(max(lead, -tie), tie)
+            lead = leads[k] = pull[k] - curvature[k] * level + min(max(lead, -tie), tie)
         above, end = lead > 0, stop
-        for k in range(stop - 2, start - 1, -1):
-            if weights[k] < -tie if above else weights[k] > tie:
-                pull[k] += tie if above else -tie
-                pull[k + 1] -= tie if above else -tie
+        for back in range(ONE, stop - start):
+            k = stop - back
+            if leads[k - ONE] < -tie if above else leads[k - ONE] > tie:
+                pull[k - ONE] += tie if above else -tie
+                pull[k] -= tie if above else -tie
                 if above or not outermost:
-                    pending[waiting, 0], pending[waiting, 1] = k + 1, end
-                    waiting += 1
-                above, end = not above, k + 1
+                    starts[waiting], stops[waiting] = k, end
+                    waiting += ONE
+                above, end = not above, k
         if end == stop and not outermost:
             for k in range(start, stop):
-                weights[k], pivots[k] = level, 1 / total
-            runs[count, 0], runs[count, 1] = start, stop
-            count += 1
+                windows[count], weights[count], pivots[count], factors[count] = k, level, 0.0, 1.0
+                count += ONE
+            pivots[count - ONE], factors[count - ONE] = 1 / total, 0.0
         elif above or not outermost:
-            pending[waiting, 0], pending[waiting, 1] = start, end
-            waiting += 1
-        if waiting == 0:
+            starts[waiting], stops[waiting] = start, end
+            waiting += ONE
+        if not waiting:
             return count
-        waiting -= 1
-        start, stop = pending[waiting, 0], pending[waiting, 1]
+        waiting -= ONE
+        start, stop = unsigned(starts[waiting]), unsigned(stops[waiting])
         level, total, outermost = 0.0, 0.0, False
         for k in range(start, stop):
             level += pull[k]

@@ -34,54 +34,78 @@ _MAX_STEPS_PER_ROUND = 30
 _MAX_TRIALS = 40
 
 
-def solve_dual(
-    problem: Problem,
-    tolerance: float,
-    *,
-    start: Floats | None = None,
-    threads: int = 1,
-    watch: Callable[[float], None] = lambda error: None,
-) -> Optimum:
-    """Find weights whose relative error is proved to be within `tolerance`, or where rounding forbids that, 1e-4.
+def solve_dual(problem: Problem, tolerance: float, *, threads: int = 1) -> Optimum:
+    return Dual(problem, threads=threads).refine(tolerance).optimum()
 
-    `start` holds the multipliers of a similar problem, and `watch` gets the bound on the error at each step.
-    """
-    prior = problem.degree_prior
-    multipliers = prior.first_guess(problem.distances.nearest, problem.beta) if start is None else start
-    anchor, offsets, damping = NO_ANCHOR, multipliers, np.zeros_like(multipliers)
-    share, steps, stalls, lowest = _FIRST_HOLD, 0, 0, math.inf
-    weights = np.zeros(problem.distances.values.shape)
-    with Edges(problem, threads) as edges:
-        while steps < _MAX_STEPS:
-            stiffness = prior.stiffness(multipliers)
-            hold = np.maximum(share * stiffness - problem.beta, 0) * (stiffness > _STIFF * problem.beta)
-            origin = anchor.origin
-            anchor = Anchor(hold, weights, _leading_digits(multipliers)) if hold.any() else NO_ANCHOR
-            offsets = offsets + (origin - anchor.origin)
-            edges.solve(offsets, anchor)
-            goal = tolerance
-            for step in range(_MAX_STEPS_PER_ROUND):
-                _, error = edges.certificate(multipliers)
-                watch(error)
-                if hold.any() and goal == tolerance and error < math.inf:
-                    goal = max(tolerance / 2, error / 30)
-                if error <= goal and (step or not hold.any()):
-                    break
-                offsets = _newton_step(problem, edges, offsets, anchor, damping, _effort(steps))
-                multipliers = anchor.origin + offsets
-                steps += 1
-            weights = edges.weights()
-            gap, error = edges.certificate(multipliers, _edge_gap(problem, anchor, weights))
-            stalls = 0 if error < lowest / 2 else stalls + (share == _LAST_HOLD)
-            lowest = min(lowest, error)
-            if error <= tolerance or (error <= _ACCEPTABLE and (stalls > _MAX_STALLS or steps > _MAX_STEPS / 5)):
-                return Optimum(weights, multipliers, gap, error, steps)
-            if step < _MAX_STEPS_PER_ROUND - 1 or error <= _ACCEPTABLE:
-                share = max(share / 5, _LAST_HOLD)
-    raise EdgewiseError(
-        f"The solver did not converge: it can prove the weights only to {lowest:.1g}, because beta is tiny against "
-        "the distances. Raise --beta or --degree, or leave out --no-scaling."
-    )
+
+class Dual:
+    """A solution that can be refined again and again. `start` holds the multipliers of a similar problem."""
+
+    def __init__(self, problem: Problem, start: Floats | None = None, threads: int = 1) -> None:
+        self.problem, self.edges = problem, Edges(problem, threads)
+        self.multipliers = problem.first_guess() if start is None else start
+        self._gap = self._error = math.inf
+        self._steps, self._offsets, self._anchor = 0, self.multipliers, NO_ANCHOR
+        self._share, self._damping = _FIRST_HOLD, np.zeros(self.multipliers.shape)
+
+    def optimum(self, overwrite: bool = False) -> Optimum:
+        """With `overwrite`, the problem's distances are lost."""
+        return Optimum(self.edges.weights(overwrite), self.multipliers, self._gap, self._error, self._steps)
+
+    def refine(self, tolerance: float, watch: Callable[[float], None] = lambda error: None) -> Dual:
+        """Prove the weights' relative error to be within `tolerance`, or where rounding forbids that, 1e-4.
+
+        `watch` gets the bound on the error at each step.
+        """
+        stalls, lowest, begun = 0, math.inf, self._steps
+        while self._steps - begun < _MAX_STEPS:
+            self._move_anchor()
+            finished = self._round(tolerance, watch)
+            stalls = 0 if self._error < lowest / 2 else stalls + (self._share == _LAST_HOLD)
+            lowest = min(lowest, self._error)
+            tired = stalls > _MAX_STALLS or self._steps - begun > _MAX_STEPS / 5
+            if self._error <= tolerance or (self._error <= _ACCEPTABLE and tired):
+                return self
+            if finished or self._error <= _ACCEPTABLE:
+                self._share = max(self._share / 5, _LAST_HOLD)
+        raise EdgewiseError(
+            f"The solver did not converge: it can prove the weights only to {lowest:.1g}, because beta is tiny against "
+            "the distances. Raise --beta or --degree, or leave out --no-scaling."
+        )
+
+    def _move_anchor(self) -> None:
+        """Hold the edges of stiff nodes at their present weights, and leave the edges solved."""
+        problem, old = self.problem, self._anchor
+        stiffness = problem.degree_prior.stiffness(self.multipliers)
+        hold = np.maximum(self._share * stiffness - problem.beta, 0) * (stiffness > _STIFF * problem.beta)
+        if hold.any():
+            weights = self.edges.weights() if self.edges.solved else np.zeros(problem.distances.values.shape)
+            self._anchor = Anchor(hold, weights, _leading_digits(self.multipliers))
+        else:
+            self._anchor = NO_ANCHOR
+        if self._anchor is not old or not self.edges.solved:
+            self._offsets = self._offsets + (old.origin - self._anchor.origin)
+            self.edges.solve(self._offsets, self._anchor)
+
+    def _round(self, tolerance: float, watch: Callable[[float], None]) -> bool:
+        """Take Newton's steps with one anchor. Returns whether they reached their goal."""
+        problem, edges, anchor, goal = self.problem, self.edges, self._anchor, tolerance
+        held = anchor is not NO_ANCHOR
+        for step in range(_MAX_STEPS_PER_ROUND):
+            self._gap, self._error = edges.certificate(self.multipliers)
+            watch(self._error)
+            if held and goal == tolerance and self._error < math.inf:
+                goal = max(tolerance / 2, self._error / 30)
+            if self._error <= goal and (step or not held):
+                break
+            effort = _effort(self._steps)
+            self._offsets = _newton_step(problem, edges, self._offsets, anchor, self._damping, effort)
+            self.multipliers = anchor.origin + self._offsets if held else self._offsets
+            self._steps += 1
+        finished = step < _MAX_STEPS_PER_ROUND - 1
+        if held or not finished:
+            self._gap, self._error = edges.certificate(self.multipliers, _edge_gap(problem, anchor, edges))
+        return finished
 
 
 def _effort(steps: int) -> Effort:
@@ -95,10 +119,11 @@ def _leading_digits(values: Floats) -> Floats:
     return np.asarray(np.ldexp(np.rint(fractions * 2.0**30), exponents - 30))
 
 
-def _edge_gap(problem: Problem, anchor: Anchor, weights: Floats) -> float:
+def _edge_gap(problem: Problem, anchor: Anchor, solved: Edges) -> float:
     """What the proximal term adds to the duality gap: at most |its gradient|^2 / (4 beta)."""
     if anchor is NO_ANCHOR:
         return 0.0
+    weights = solved.weights()
     edges, windows = np.nonzero(weights != anchor.weights)
     rho = anchor.hold[problem.distances.pairs[edges].T, windows].max(0)
     return float(np.square(rho * (weights[edges, windows] - anchor.weights[edges, windows])).sum()) / problem.beta

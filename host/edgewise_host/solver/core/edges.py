@@ -9,45 +9,46 @@ import numpy as np
 
 from edgewise_host.solver.core.chains import Chain
 from edgewise_host.solver.core.problem import Distances, Problem
-from edgewise_host.solver.core.sweeps import Anchor, Share, respond, sweep, unpack
+from edgewise_host.solver.core.sweeps import Anchor, Share, respond, sweep
 from edgewise_shared.arrays import Floats, Ints
 
-NO_ANCHOR = Anchor(np.zeros((0, 0)), np.zeros((0, 0)), np.zeros((1, 1)))
+_NOTHING = np.zeros((0, 0))
+NO_ANCHOR = Anchor(_NOTHING, _NOTHING, np.zeros((1, 1)))
 _ENTRIES_PER_THREAD = 500_000  # With fewer, waking a thread takes about as long as its work.
 
 
 class Edges:
-    """The best weights for the multipliers last given to `solve`. Use it in a `with` block."""
+    """The best weights for the multipliers last given to `solve`."""
 
     degrees: Floats
     norm: float
+    solved = False
 
     def __init__(self, problem: Problem, threads: int) -> None:
         distances = problem.distances
-        self._problem = problem
+        self._problem, self._beta = problem, float(problem.beta)
         self._smooth = problem.penalty == "smooth" and problem.gamma < math.inf
         self._tie = float(problem.gamma * (4 if self._smooth else 2))
         threads = max(1, min(threads, distances.values.size // _ENTRIES_PER_THREAD))
         self._shares = [_share(distances, distances.chains[n::threads].copy()) for n in range(threads)]
-        self._counts = (0,) * threads
-        self._pool = ThreadPoolExecutor(threads)
+        self._pool = ThreadPoolExecutor(threads)  # Its threads end when it is dropped.
 
-    def __enter__(self) -> Edges:
-        return self
+    def _each[Result](self, work: Callable[[Share], Result]) -> list[Result]:
+        others = self._pool.map(work, self._shares[1:]) if len(self._shares) > 1 else ()
+        return [work(self._shares[0]), *others]
 
-    def __exit__(self, *_: object) -> None:
-        self._pool.shutdown()
-
-    def _each[Result](self, work: Callable[[Share, int], Result]) -> list[Result]:
-        others = self._pool.map(work, self._shares[1:], self._counts[1:]) if len(self._shares) > 1 else ()
-        return [work(self._shares[0], self._counts[0]), *others]
+    def _sweep(self, dense: Floats) -> list[float]:
+        multipliers, anchor = self._solved_for
+        return self._each(lambda share: sweep(share, multipliers, self._beta, self._tie, self._smooth, anchor, dense))
 
     def solve(self, multipliers: Floats, anchor: Anchor = NO_ANCHOR) -> None:
-        beta = float(self._problem.beta)
-        swept = self._each(lambda share, _: sweep(share, multipliers, beta, self._tie, self._smooth, anchor))
-        self._counts, squares = zip(*swept, strict=True)
-        self.norm = math.sqrt(sum(squares))
+        self.solved, self._solved_for = True, (multipliers, anchor)
+        self.norm = math.sqrt(sum(self._sweep(_NOTHING)))
         self.degrees = _total([share.degrees for share in self._shares])
+
+    def count(self) -> int:
+        """How many weights are positive."""
+        return sum(int(share.counts.sum()) for share in self._shares)
 
     def slopes(self) -> Floats:
         return _total([share.slopes for share in self._shares])
@@ -55,16 +56,20 @@ class Edges:
     def respond(self, step: Floats, change: Floats) -> Floats:
         """`change`, which is overwritten, plus the change in the degrees for a step in the multipliers."""
 
-        def add(share: Share, count: int) -> Floats:
+        def add(share: Share) -> Floats:
             part = change if share is self._shares[0] else np.zeros_like(step)
-            respond(share, count, step, self._tie, self._smooth, part)
+            respond(share, step, self._beta, part)
             return part
 
         return _total(self._each(add))
 
-    def weights(self) -> Floats:
-        dense = np.zeros(self._problem.distances.values.shape)
-        self._each(lambda share, count: unpack(share, count, dense))
+    def weights(self, overwrite: bool = False) -> Floats:
+        """Edges x windows. With `overwrite` they take the place of the problem's distances, which halves the memory."""
+        distances = self._problem.distances
+        dense = distances.values if overwrite else np.zeros(distances.values.shape)
+        self._sweep(dense)
+        if overwrite and distances.known < dense.size:
+            dense[np.isinf(dense)] = 0
         return dense
 
     def certificate(self, multipliers: Floats, edge_gap: float = 0.0) -> tuple[float, float]:
@@ -81,9 +86,6 @@ def _total(parts: list[Floats]) -> Floats:
 
 def _share(distances: Distances, chains: Ints) -> Share:
     entries, windows = int((chains[:, 2] - chains[:, 1]).sum()), len(distances.coupled)
-    pull, curvature, weights, pivots = np.empty((4, windows))
-    runs, pending = np.empty((2, windows, 2), np.int64)
-    degrees, slopes = np.empty((2, distances.nodes, windows))
-    chain = Chain(pull, curvature, weights, pivots, runs, pending)
-    buffers = np.empty((entries, 3), np.int32), np.empty(entries), np.empty(entries)
-    return Share(distances.pairs, distances.values, chains, *buffers, degrees, slopes, chain)
+    lists = np.empty(entries, np.uint32), np.empty(entries, np.float32), np.empty(entries, np.float32)
+    counts, (degrees, slopes) = np.empty(len(chains), np.uint32), np.empty((2, distances.nodes, windows))
+    return Share(distances.pairs, distances.values, chains, counts, *lists, degrees, slopes, Chain.empty(windows))

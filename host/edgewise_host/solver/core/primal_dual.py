@@ -33,13 +33,13 @@ class _State(NamedTuple):
 def solve_primal_dual(
     problem: Problem, tolerance: float, *, watch: Callable[[float], None] = lambda error: None
 ) -> Optimum:
-    with Edges(problem, threads=1) as edges:
-        for iterations, _, multipliers in iterate(problem, balanced_ratio(problem)):
-            edges.solve(multipliers)
-            gap, error = edges.certificate(multipliers)
-            watch(error)
-            if error <= tolerance:
-                return Optimum(edges.weights(), multipliers, gap, error, iterations)
+    edges = Edges(problem, threads=1)
+    for iterations, _, multipliers in iterate(problem, balanced_ratio(problem)):
+        edges.solve(multipliers)
+        gap, error = edges.certificate(multipliers)
+        watch(error)
+        if error <= tolerance:
+            return Optimum(edges.weights(), multipliers, gap, error, iterations)
     raise EdgewiseError(
         f"The primal-dual iteration did not converge in {MAX_ITERATIONS:,} steps. Use the default --solver dual."
     )

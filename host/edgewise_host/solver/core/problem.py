@@ -19,6 +19,9 @@ from edgewise_host.solver.core.priors import PRIORS, DegreePrior
 from edgewise_host.solver.settings import Penalty, Prior
 from edgewise_shared.arrays import Flags, Floats, Ints
 
+_ENTRIES_AT_ONCE = 500_000
+_NODES_IN_CACHE = 4
+
 
 @dataclass(frozen=True)
 class Distances:
@@ -35,13 +38,24 @@ class Distances:
     @cached_property
     def chains(self) -> Ints:
         """Rows of (edge, first window, end window): the stretches over which an edge is tied along time."""
-        known = np.isfinite(self.values)
-        tied = known[:, 1:] & known[:, :-1] & self.coupled[1:]
-        starts, stops = known.copy(), known
-        starts[:, 1:] &= ~tied
-        stops[:, :-1] &= ~tied
-        edges, first = np.divmod(np.flatnonzero(starts), known.shape[1])
-        return np.column_stack([edges, first, np.flatnonzero(stops) % known.shape[1] + 1])
+        found, rows = [], max(_ENTRIES_AT_ONCE // max(len(self.coupled), 1), 1)
+        for first_edge in range(0, len(self.values), rows):
+            known = np.isfinite(self.values[first_edge : first_edge + rows])
+            tied = known[:, 1:] & known[:, :-1] & self.coupled[1:]
+            starts, stops = known.copy(), known
+            starts[:, 1:] &= ~tied
+            stops[:, :-1] &= ~tied
+            edges, first = np.divmod(np.flatnonzero(starts), known.shape[1])
+            found.append(np.column_stack([first_edge + edges, first, np.flatnonzero(stops) % known.shape[1] + 1]))
+        chains = np.vstack(found)
+        # In this order, the rows of a few nodes stay in the processor's cache while each other node's are read once.
+        low, high = self.pairs[chains[:, 0]].T
+        return chains[np.lexsort((high, low // _NODES_IN_CACHE))]
+
+    @cached_property
+    def known(self) -> int:
+        """How many values are."""
+        return int((self.chains[:, 2] - self.chains[:, 1]).sum())
 
     @cached_property
     def nearest(self) -> Floats:
@@ -71,6 +85,10 @@ class Problem:
     @cached_property
     def degree_prior(self) -> DegreePrior:
         return PRIORS[self.prior](self.alpha, self.distances.present)
+
+    def first_guess(self) -> Floats:
+        """At the multipliers."""
+        return self.degree_prior.first_guess(self.distances.nearest, self.beta)
 
 
 class Optimum(NamedTuple):

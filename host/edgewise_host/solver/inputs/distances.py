@@ -1,5 +1,7 @@
 """The distances between channels in each window, in comparable units."""
 
+import copy
+
 import numpy as np
 
 from edgewise_host.solver.core.problem import Distances
@@ -21,24 +23,36 @@ class Gauge:
     def __init__(self, timeline: Timeline, windows: Windows, scaling: bool) -> None:
         self.windows = windows
         self.notes: list[str] = []
-        self._channels, self._coordinates, self._scaling = timeline.channels, timeline.coordinates, scaling
+        self._channels, self._coordinates, self.scaling = timeline.channels, timeline.coordinates, scaling
         self._halves = timeline.halves(windows)
         self.moments = own = self._halves.moments()
         missing = self._per_channel(own.present == 0) > 0
         constant = np.zeros_like(missing)
         self._centre, self.gain = np.zeros_like(own.mean), np.ones_like(own.mean)
         if scaling:
-            present, self._centre, squares = _pooled(own, windows)
-            variance = self._per_channel(squares / np.maximum(present, 1))
+            variance = self._standardise(_pooled(own, windows))
             stuck = (self._per_channel(own.squares) == 0) & (self._per_channel(own.present) >= _STUCK_AFTER)
             constant = (stuck | (variance == 0)) & ~missing
-            self.gain = np.repeat(np.where(variance > 0, variance, 1) ** -0.5, self._coordinates, 1)
         self._unusable = missing | constant
         for state, where in (("missing", missing), ("constant", constant)):
             for channel in np.flatnonzero(where.any(0)):
                 count = where[:, channel].sum()
                 extent = "throughout" if count == len(where) else f"in {count:,} of {len(where):,} windows"
                 self.notes.append(f"{self._channels[channel]} is {state} {extent}, and has no edges there")
+
+    def _standardise(self, moments: Moments) -> Floats:
+        """Returns each channel's variance."""
+        variance = self._per_channel(moments.squares / np.maximum(moments.present, 1))
+        self._centre = moments.mean
+        self.gain = np.repeat(np.where(variance > 0, variance, 1) ** -0.5, self._coordinates, 1)
+        return variance
+
+    def unpooled(self) -> Gauge:
+        """Standardises each window by itself. That is noisier, but no window's noise reaches another."""
+        gauge = copy.copy(self)
+        if self.scaling:
+            gauge._standardise(self.moments)
+        return gauge
 
     def _per_channel(self, columns: Floats | Flags) -> Floats:
         return np.asarray(columns.reshape(len(columns), -1, self._coordinates).mean(2))
@@ -58,7 +72,7 @@ class Gauge:
     def measure_all(self, pairs: Ints) -> Distances:
         """The distances in every window. Copies are found here, and stay left out from then on."""
         distances = self.measure(pairs, np.arange(len(self._unusable)))
-        if self._scaling:
+        if self.scaling:
             self._leave_out_copies(distances)
         elif distances.present.any() and not 1 / _WIDEST < _largest(distances) < _WIDEST:
             raise EdgewiseError(
@@ -75,12 +89,12 @@ class Gauge:
     def _leave_out_copies(self, distances: Distances) -> None:
         """A channel and its copy would satisfy the prior with each other, and lose their other edges."""
         for edge in np.flatnonzero(distances.values.min(1) < _SAME):
-            original, copy = distances.pairs[edge]
-            usable = ~self._unusable[:, copy]
+            original, twin = distances.pairs[edge]
+            usable = ~self._unusable[:, twin]
             if usable.any() and (distances.values[edge, usable] < _SAME).all():
-                distances.values[(distances.pairs == copy).any(1)] = np.inf
-                self._unusable[:, copy] = True
-                self.notes.append(f"{self._channels[copy]} duplicates {self._channels[original]}, and is left out")
+                distances.values[(distances.pairs == twin).any(1)] = np.inf
+                self._unusable[:, twin] = True
+                self.notes.append(f"{self._channels[twin]} duplicates {self._channels[original]}, and is left out")
 
 
 def _largest(distances: Distances) -> float:

@@ -14,6 +14,7 @@ from edgewise_shared.window_sums import LARGEST_VALUE
 
 MAX_VALUES = 500_000_000
 _TILE = 256
+_BATCH = 16  # Windows that are stored together, because each pair's row lies far from the next.
 
 
 @dataclass(kw_only=True)
@@ -76,6 +77,7 @@ def _fill_differences(
     # Rows are padded so that they do not all fall on the same cache sets.
     values, valid = np.empty((columns, _TILE + 8)), np.empty((columns, _TILE + 8))
     missing, sums, counts = np.empty(columns), np.empty(len(pairs)), np.empty(len(pairs))
+    batch = np.empty((min(_BATCH, len(starts)), len(pairs)))
     for window in range(len(starts)):
         sums[:] = 0.0
         counts[:] = 0.0
@@ -90,7 +92,7 @@ def _fill_differences(
                     valid[column, row] = known
                     missing[column] += not known
             for pair in range(len(pairs)):
-                i, j = pairs[pair, 0], pairs[pair, 1]
+                i, j = np.uint64(pairs[pair, 0]), np.uint64(pairs[pair, 1])
                 total, count = 0.0, 0.0
                 if missing[i] or missing[j]:
                     for row in range(size):
@@ -104,4 +106,8 @@ def _fill_differences(
                 sums[pair] += total
                 counts[pair] += count
         for pair in range(len(pairs)):
-            found[pair, window] = sums[pair] / counts[pair] if counts[pair] >= fewest[window] else np.inf
+            batch[window % _BATCH, pair] = sums[pair] / counts[pair] if counts[pair] >= fewest[window] else np.inf
+        if window % _BATCH == _BATCH - 1 or window == len(starts) - 1:
+            for pair in range(len(pairs)):
+                for k in range(window - window % _BATCH, window + 1):
+                    found[pair, k] = batch[k % _BATCH, pair]

@@ -96,8 +96,8 @@ def _read(data: Any, options: RecordingOptions | None, period: Period) -> Sample
 
 def _from_array(data: Any) -> SampleTimeline:
     try:
-        numbers = np.ma.asarray(data).astype(float, casting="same_kind", copy=False)
-        samples = np.ascontiguousarray(np.ma.filled(numbers, np.nan))
+        numbers = np.ma.asarray(data, order="K").astype(float, casting="same_kind", copy=False)
+        samples = np.asarray(np.ma.filled(numbers, np.nan))
     except (TypeError, ValueError) as error:
         raise SettingError("The data are not all real numbers. Give an array, a DataFrame or a path.") from error
     if samples.ndim not in (2, 3) or 0 in samples.shape:
@@ -105,5 +105,6 @@ def _from_array(data: Any) -> SampleTimeline:
             f"The data have the shape {samples.shape}. Give samples x channels, or samples x points x coordinates."
         )
     names = tuple(f"ch{n + 1}" for n in range(samples.shape[1]))
-    coordinates = math.prod(samples.shape[2:])
-    return SampleTimeline(names, [Piece(0, len(samples))], coordinates, samples=samples.reshape(len(samples), -1))
+    coordinates, rows = math.prod(samples.shape[2:]), samples.reshape(len(samples), -1)
+    rows = rows if rows.flags.forc else rows.copy()  # The kernels are compiled for each layout, so two are enough.
+    return SampleTimeline(names, [Piece(0, len(samples))], coordinates, samples=rows)
