@@ -19,6 +19,7 @@ from edgewise_device.estimator.model.models import Models
 from edgewise_device.estimator.plan import GLANCE, READY_STEPS, Plan
 from edgewise_device.estimator.reviewer import Reviewer
 from edgewise_device.estimator.settings import EstimatorSettings
+from edgewise_device.estimator.signal.hidden import triangles
 from edgewise_device.estimator.signal.levels import Levels
 from edgewise_device.estimator.signal.pyramid import Pyramid
 from edgewise_device.estimator.wiring import Wiring
@@ -89,6 +90,7 @@ class KernelMethod:
         progress["start"][cut] = 0
         with single_threaded_blas():
             self._review(np.flatnonzero(cut | (8 * (now - last) > last - first)), np.zeros(0, int))
+            self._review(np.flatnonzero(progress["due"] == 0), np.zeros(0, int))
         self.levels.forget_stretches()
         self._settle()
 
@@ -144,6 +146,11 @@ class KernelMethod:
         for targets, work in ((reviewed, self._reviewer.review), (checked, self._reviewer.check)):
             self._workers.by_node(work, targets[np.argsort(levels[targets], kind="stable")].tolist())
             self.describer.forget(targets.tolist())
+        for level in sorted(set(levels[reviewed].tolist())):
+            pairs = self.ledger.instant_pairs(levels == level, level > 0) & ~self.levels.together(level)
+            if trios := triangles(pairs):
+                for target in np.flatnonzero(self.levels.suspect(level, trios) & (levels == level)).tolist():
+                    self._reviewer.start_over(target)
 
     def _settle(self) -> None:
         self._wiring = None

@@ -57,9 +57,9 @@ class Reviewer:
         levels: Levels,
         models: Models,
         ledger: Ledger,
-        outlived: Callable[[int, Flags], None],
+        outlived: Callable[[int, Flags, int, int], None],
     ) -> None:
-        """`allowed` is [source][target]. `outlived` hears of a target's links that only earlier samples showed."""
+        """`allowed` is [source][target]. `outlived` hears of each new fit, as `Describer.outlive` does."""
         self._plan, self._levels, self._models, self._ledger, self._outlived = plan, levels, models, ledger, outlived
         self._allowed = np.stack([allowed | allowed.T, allowed.T | np.eye(len(allowed), dtype=bool)], axis=1)
         self._nothing = np.zeros((2, len(allowed)), bool)
@@ -109,6 +109,13 @@ class Reviewer:
         if level and (found := self._quick_link(target, self._explained(target))):
             self._adopt(target, found)
 
+    def start_over(self, target: int) -> None:
+        """Its values are cleaned in another way from now on, so its model no longer holds."""
+        self._models.state["terms"][target] = self._ledger.pairs["firm"][target] = self.progress["fruitless"][
+            target
+        ] = 0
+        self._ledger.pairs["linked"][target] = self.progress["due"][target] = self.progress["check_due"][target] = 0
+
     def _quick_link(self, target: int, explained: float) -> Finding | None:
         """Averaging hides a quick link, so a slow target keeps an eye on the samples themselves."""
         fit = self._fit(target, 0, [], min(GLANCE, self._rows(target, 0)))
@@ -147,8 +154,7 @@ class Reviewer:
         if found:
             fit, leads = found.leads.fit, found.leads
             first = now - (len(fit.scales) << fit.stretch.level)
-            if first > progress["fitted"].mean():
-                self._outlived(target, ~(found.verdicts["passes"] | found.kept))
+            self._outlived(target, ~(found.verdicts["passes"] | found.kept), int(progress["fitted"].sum()) // 2, first)
             if fit.model() != self._models.terms_of(target):
                 progress["fruitless"] = 0
             self._models.remember(fit, tidied(fit), found.kept)
@@ -184,7 +190,10 @@ class Reviewer:
         return Fit.of(stretch, target, terms, min(rows, len(stretch.ages)), self._plan.forgetting(level))
 
     def _leads(self, fit: Fit) -> Leads:
-        return Leads(fit, self._allowed[fit.target], self._plan.reach(fit.stretch.level))
+        allowed, level = self._allowed[fit.target].copy(), fit.stretch.level
+        members = self._levels.causes["loadings"][level] != 0
+        allowed[0] &= ~members[members[:, fit.target]].any(axis=0)
+        return Leads(fit, allowed, self._plan.reach(level))
 
 
 def _at_level(terms: Sequence[Term], stretch: float) -> list[Term]:

@@ -11,6 +11,7 @@ from edgewise_device.estimator.evidence.ledger import Ledger
 from edgewise_device.estimator.model.models import MAX_SOURCES, Models
 from edgewise_device.estimator.settings import EstimatorSettings
 from edgewise_device.estimator.signal.cleaning import PATIENCE, is_stuck
+from edgewise_device.estimator.signal.hidden import groups
 from edgewise_device.estimator.signal.levels import Levels
 from edgewise_device.estimator.signal.scaling import DITHER
 from edgewise_shared.arrays import Flags, Ints
@@ -23,6 +24,8 @@ class Former(msgspec.Struct, frozen=True):
     link: Link
     until: int | None = None
     """The sample at which it is forgotten."""
+    middle: int = -1
+    """Of the samples that it rests on."""
 
 
 class Describer:
@@ -59,14 +62,19 @@ class Describer:
     def keep(self, former: Former) -> None:
         self.former[_key(former.link)], self._graph = former, None
 
-    def outlive(self, target: int, lost: Flags) -> None:
-        """An estimator that never forgets goes on showing the sure ones among a target's `lost` links."""
+    def outlive(self, target: int, lost: Flags, middle: int, first: int) -> None:
+        """A target's new fit begins at the sample `first`, and has `lost` links of the one around `middle`.
+
+        An estimator that never forgets goes on showing the sure ones, unless a fit of their samples refutes them.
+        """
         pairs = self._ledger.pairs[target]
-        if self._never_forgets:
-            for kind, source in np.argwhere(
-                lost & pairs["shown"] & pairs["firm"] & (pairs["support"] >= SURE)
-            ).tolist():
-                self.keep(Former(self._link(target, kind, source)))
+        for key, former in list(self.former.items()):
+            if former.link.target == self._channels[target] and former.middle >= first:
+                del self.former[key]
+        if self._never_forgets and first > middle:
+            sure = lost & pairs["shown"] & pairs["firm"] & (pairs["support"] >= SURE)
+            for kind, source in np.argwhere(sure).tolist():
+                self.keep(Former(self._link(target, kind, source), middle=middle))
 
     def forget(self, targets: list[int]) -> None:
         """Their models have changed."""
@@ -107,7 +115,7 @@ class Describer:
             evidence=Evidence(pairs["evidence"][:, 1].T.copy(), instant.astype(np.float32)),
             notes=notes,
             cycles=tuple(period * self.average for period in levels.cycles(self._models.state["level"])),
-            hidden_causes=tuple(HiddenCause(tuple(names[one] for one in group)) for group in levels.groups()),
+            hidden_causes=tuple(HiddenCause(tuple(names[one] for one in group)) for group in groups(levels.causes)),
         )
 
     def _link(self, target: int, kind: int, source: int) -> Link:

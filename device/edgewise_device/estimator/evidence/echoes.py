@@ -1,31 +1,33 @@
 """Sensor noise leaves faint copies of real paths: a noisy reading is improved by any channel that is related to it.
 
-So a link is an echo if its ends are also joined by a path, in any direction, whose every link is far stronger.
+So a link is an echo if it is faint, and its ends are also joined by a path, in any direction, of stronger links.
+What is left of a hidden cause acts like noise that its channels share, so they count as joined.
 """
 
 import numpy as np
 
 from edgewise_shared.arrays import Flags, Floats
 
-ECHO = 0.1  # The share of each step's gain under which a link beside a path is an echo.
-GRIP = 0.6  # The same for a link that is shown already, as a share of ECHO.
-LOUDEST = 0.4  # No echo has a gain over this, which is a third of the error.
+STRONGER = 3.0  # Each link of the path has so many times its gain.
+FAINT = (0.01, 0.025)  # Under this gain a link is faint; the second is for a target that a hidden cause moves.
+DWARFED = 15.0  # It also is if the path and the target's best source both have so many times its gain.
+GRIP = 1.5  # The gain of a link that is shown already counts this much more.
 
 
-def echoes(gains: Floats, shown: Flags) -> Flags:
-    """Both are [target, instant or lagged, source], and `gains` is 0 where there is no link."""
-    places = np.argwhere(gains > 0)
-    sizes = gains[*places.T]
-    needed = np.where(
-        sizes > LOUDEST, np.inf, np.log1p(np.expm1(sizes) / np.where(shown[*places.T], ECHO * GRIP, ECHO))
-    )
-    links, order = places.tolist(), np.argsort(-sizes).tolist()
-    found, groups, joined = np.zeros(gains.shape, bool), np.arange(len(gains)), 0
-    for index in np.argsort(-needed).tolist():
-        while joined < len(order) and sizes[order[joined]] > needed[index]:
-            target, _, source = links[order[joined]]
-            groups[groups == groups[source]] = groups[target]
-            joined += 1
-        target, kind, source = links[index]
-        found[target, kind, source] = groups[target] == groups[source]
+def echoes(gains: Floats, shown: Flags, together: Flags) -> Flags:
+    """The first two are [target, instant or lagged, source], and `gains` is 0 where there is no link."""
+    gains = np.expm1(gains)
+    targets, kinds, sources = np.nonzero(gains)
+    sizes = gains[targets, kinds, sources]
+    held = sizes * np.where(shown[targets, kinds, sources], GRIP, 1)
+    best = np.where(kinds, gains[:, 1].max(axis=1)[targets], gains.max(axis=(1, 2))[targets])
+    faint = held < np.where(together.any(axis=1), FAINT[1], FAINT[0])[targets]
+    needed = np.where(faint, STRONGER * held, np.where(best > DWARFED * held, DWARFED * held, np.inf))
+    groups, order = (together | np.eye(len(gains), dtype=bool)).argmax(axis=1), np.argsort(sizes).tolist()
+    found = np.zeros(gains.shape, bool)
+    for index in np.argsort(-needed)[np.count_nonzero(np.isinf(needed)) :].tolist():
+        while order and sizes[order[-1]] > needed[index]:
+            link = order.pop()
+            groups[groups == groups[sources[link]]] = groups[targets[link]]
+        found[targets[index], kinds[index], sources[index]] = groups[targets[index]] == groups[sources[index]]
     return found

@@ -41,11 +41,6 @@ def judge(fit: Fit, bar: float) -> NDArray[np.void]:
     _judge_run(fit, fit.table, fit.lagged_from, fit.instant_from, bar, verdicts[1])
     if fit.context_from > fit.instant_from:
         _judge_run(fit, fit.with_present(), fit.instant_from, fit.context_from, bar, verdicts[0])
-        # A source's past may only stand in for a same-instant partner's present value.
-        table, retest = fit.table.copy(), verdicts[1].copy()
-        sweep_in(table, fit.instant_from, fit.context_from)
-        _judge_run(fit, table, fit.lagged_from, fit.instant_from, bar, retest)
-        _keep_worse(verdicts[1], retest)
         # Two causes of one effect seem related once that effect is given, so each partner must also pass alone.
         partners = fit.layout[:, CHANNEL]
         for partner in np.flatnonzero(verdicts[0]["passes"]) if np.count_nonzero(verdicts[0]["gain"]) > 1 else ():
@@ -54,6 +49,12 @@ def judge(fit: Fit, bar: float) -> NDArray[np.void]:
                 sweep_in(table, column, column + 1)
             _judge_run(fit, table, fit.instant_from, fit.context_from, bar, retest)
             _keep_worse(verdicts[0], retest)
+        # A source's past may only stand in for a same-instant partner's present value.
+        table, retest = fit.table.copy(), verdicts[1].copy()
+        for column in range(fit.instant_from, fit.context_from):
+            sweep_in(table, column, column + int(verdicts[0]["passes"][partners[column]]))
+        _judge_run(fit, table, fit.lagged_from, fit.instant_from, bar, retest)
+        _keep_worse(verdicts[1], retest)
     return verdicts
 
 

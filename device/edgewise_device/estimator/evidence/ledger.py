@@ -51,6 +51,13 @@ class Ledger:
         pairs["evidence"][:, target] = 0
         pairs[kept] = before
 
+    def instant_pairs(self, targets: Flags, coarse: bool) -> Flags:
+        """Those that the models of these targets link at the same instant, unless a lagged link explains it."""
+        linked = self.pairs["linked"]
+        instant = linked[:, 0] & targets[:, None] & ~((linked[:, 1] | linked[:, 1].T) & coarse)
+        pairs: Flags = instant | instant.T
+        return pairs
+
     def settle(self, usable: Flags, levels: Ints, together: Flags) -> None:
         """Decide which links are shown.
 
@@ -65,7 +72,7 @@ class Ledger:
         linked[:, 0] &= (rank > rank.T) | np.tril(rank == rank.T)
         held = pairs["shown"].copy()
         held[:, 0] |= pairs["shown"][:, 0].T
-        pairs["shown"] = linked & ~echoes((pairs["gain"] * linked).astype(float), held)
+        pairs["shown"] = linked & ~echoes((pairs["gain"] * linked).astype(float), held, together)
 
     def news(self) -> Iterator[tuple[EventType, str, int, int, int]]:
         """An event's type and detail, then its link's place in `pairs`. Only a firm link is worth one."""

@@ -18,6 +18,7 @@ from edgewise_shared.arrays import Flags, Floats, Ints
 ROUNDS = 4
 TERM_COST = 11.0  # In chi-squared ...
 LEAST_SHARE = 1e-3  # ... or as a share of the error, if that is more.
+TIE = 0.1  # Of two sources whose worth differs by less than this share, the one that acts sooner is the nearer cause.
 
 
 def select(fit: Fit, known: Flags, kept: Flags) -> tuple[list[Term], bool]:
@@ -62,22 +63,25 @@ def challenge(leads: Leads, known: Flags, kept: Flags) -> Leads:
         fit = leads.fit
         if count > 1 and source != fit.target and not kept[1, source]:
             rival = leads.without(source)
+            price, bare = _price(fit), _price(rival.fit)
             for _ in range(2):
                 terms = [term for term in rival.proposals() if term.lag and source not in (term.channel, term.other)]
                 chosen = rival.fit.with_terms(select(rival.fit.with_terms(rival.fit.model() + terms), known, kept)[0])
-                if _price(chosen) < _price(fit):
+                added = [term.lag for term in set(chosen.model()) - set(fit.model())]
+                sooner = np.sign(min(lag for channel, lag in lags if channel == source) - min(added, default=math.inf))
+                if _price(chosen) < price + sooner * TIE * max(bare - price, 0):
                     leads = leads.of(fit.afresh(chosen.model() + fit.terms[fit.instant_from : fit.context_from]))
-                if leads.fit is not fit or 2 * _price(chosen) > _price(rival.fit) + _price(fit):
+                if leads.fit is not fit or 2 * _price(chosen) > bare + price:
                     break
                 rival = rival.of(chosen)
     return leads
 
 
 def _costs(fit: Fit) -> Floats:
+    """A switch tells something only at the steps at which it moves."""
     layout = fit.layout
-    costs: Floats = (
-        max(TERM_COST, LEAST_SHARE * fit.steps) + (layout[:, FEATURE] != LINEAR) + 2.0 * (layout[:, OTHER] >= 0)
-    )
+    cost = max(TERM_COST / max(1 - fit.resting, 0.1), LEAST_SHARE * fit.steps)
+    costs: Floats = cost + (layout[:, FEATURE] != LINEAR) + 2.0 * (layout[:, OTHER] >= 0)
     if fit.nearest > 1:
         for channel, lag in (layout[:, CHANNEL : LAG + 1 : LAG].T, layout[:, OTHER::2].T):
             costs[(lag == 1) & (channel != fit.target)] = np.inf

@@ -1,5 +1,6 @@
 """What is known about each level of the pyramid as a whole, and the stretches that are cut from it."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from edgewise_device.estimator.features.dictionary import LINEAR, STORED
 from edgewise_device.estimator.features.terms import EDGES, OWN_EDGES
 from edgewise_device.estimator.plan import PACE_STEPS, READY_STEPS, Plan
 from edgewise_device.estimator.signal.cycles import MAX_CYCLES, find_cycles, remove_cycle, steps_needed
+from edgewise_device.estimator.signal.hidden import MAX_CAUSES, cause_type, find_causes, remove_causes
 from edgewise_device.estimator.signal.pace import FORESIGHT, best_level, innovations, measure_foresight
 from edgewise_device.estimator.signal.pyramid import Pyramid
 from edgewise_device.estimator.signal.redundancy import MAX_PARTS, find_redundant
@@ -30,6 +32,7 @@ class Levels:
         self.foresight = np.zeros(shape, FORESIGHT)
         self.frequencies = np.zeros((levels, MAX_CYCLES))
         self.carriers = np.zeros((levels, MAX_CYCLES, channels), bool)
+        self.causes = np.zeros((levels, MAX_CAUSES), cause_type(channels))
         self.parts = np.full((channels, MAX_PARTS), -1)
         """The channels that each is a copy or a total of."""
         self.related = np.zeros((channels, channels), np.float32)
@@ -37,18 +40,29 @@ class Levels:
         self._stretches: dict[tuple[int, int], Stretch] = {}
 
     def buffers(self) -> dict[str, NDArray[Any]]:
-        names = ("measured", "scaling", "foresight", "frequencies", "carriers", "parts", "related")
+        names = ("measured", "scaling", "foresight", "frequencies", "carriers", "causes", "parts", "related")
         return {f"levels_{name}": getattr(self, name) for name in names}
 
     def redundant(self) -> Flags:
         redundant: Flags = self.parts[:, 0] >= 0
         return redundant
 
-    def groups(self) -> list[list[int]]:
-        return []
+    def together(self, level: int | slice = slice(None)) -> Flags:
+        """The pairs of channels that a hidden cause moves."""
+        members = (self.causes["loadings"][level] != 0).reshape(-1, len(self.related))
+        members = members[members.any(axis=1)]
+        together: Flags = members.T @ members
+        return together
 
-    def together(self) -> Flags:
-        return np.zeros(self.related.shape, bool)
+    def suspect(self, level: int, trios: Sequence[Sequence[int]]) -> Flags:
+        """Look for hidden causes behind these trios of channels, and return the channels that have a new one."""
+        before = self.together(level)
+        standard = np.empty((len(before), min(self.pyramid.held(level), self._plan.window(level), RECENT)), np.float32)
+        scaling = self._standardise(level, standard)[1]
+        find_causes(standard, (scaling["scale"] > 0) & (scaling["resting"] < 0.5), trios, self.causes[level])
+        self.forget_stretches()
+        changed: Flags = (self.together(level) & ~before).any(axis=1)
+        return changed
 
     def woken(self, level: int) -> Flags:
         """The channels that were constant when the level was measured, and have moved since."""
@@ -104,6 +118,8 @@ class Levels:
                 standard[:, -RECENT:], innovations(standard[:, -RECENT:].copy(), self.foresight[0])
             )
         keep_units(self.scaling[level], before)
+        if self.causes["loadings"][level].any():
+            self.suspect(level, [])
 
     def stretch(self, level: int, rows: int, reach: int) -> Stretch:
         """Enough for a fit of so many steps whose terms look `reach` steps back, as far as the level holds them.
@@ -124,12 +140,18 @@ class Levels:
         self._stretches = {}
 
     def _cut(self, level: int, steps: int) -> Stretch:
-        raw, end = self.pyramid.recent(level, steps), self.pyramid.steps(level)
-        features, scaling = np.empty((STORED, *raw.shape), np.float32), self.scaling[level].copy()
+        features = np.empty((STORED, len(self.related), steps), np.float32)
+        (raw, scaling), joints = self._standardise(level, features[LINEAR]), self.pyramid.recent_joints(level, steps)
+        remove_causes(features[LINEAR], joints > level, self.causes[level])
+        return Stretch(level, self.pyramid.steps(level), features, raw, joints, scaling)
+
+    def _standardise(self, level: int, out: Singles) -> tuple[Floats, NDArray[np.void]]:
+        """Fill `out` with the last steps, less their cycles. Returns their raw values and the units."""
+        raw, scaling = self.pyramid.recent(level, out.shape[1]), self.scaling[level].copy()
         scaling["scale"][self.redundant()] = 0
-        standardise(raw, scaling, end - raw.shape[1], features[LINEAR])
-        self._remove_cycles(level, features[LINEAR])
-        return Stretch(level, end, features, raw, self.pyramid.recent_joints(level, steps), scaling)
+        standardise(raw, scaling, self.pyramid.steps(level) - raw.shape[1], out)
+        self._remove_cycles(level, out)
+        return raw, scaling
 
     def _remove_cycles(self, level: int, standard: Singles) -> None:
         for index in range(np.count_nonzero(self.frequencies[level])):

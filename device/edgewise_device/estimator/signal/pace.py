@@ -79,7 +79,7 @@ def best_level(shares: Floats, busy: Floats, present: int) -> int:
     for level in range(1, len(shares)):
         if shares[level] * CLEARLY > max(shares[best], QUIET):
             break
-        if shares[level] < max(shares[best] * (CLEARLY if best == 0 else 1), QUIET):
+        if shares[level] < max(shares[best] * CLEARLY, QUIET):
             best = level
     if present < len(shares) and shares[best] > CLEARLY * shares[present] > CLEARLY * QUIET:
         best = present
