@@ -20,7 +20,7 @@ from edgewise_host.recordings.scanner import clock_columns, read_dates
 from edgewise_host.recordings.stacked import value_column
 from edgewise_shared.arrays import Floats
 
-Column = NDArray[Any] | list[Any]
+Column = NDArray[Any]
 """Dates with a zone are rows of a date in UTC and the zone's offset from it, both as `datetime64`."""
 Part = tuple[Mapping[str, Column], bool, int]
 """Columns of one length by name, whether a gap comes before them, and how many samples were lost in it."""
@@ -85,9 +85,9 @@ def columnar_table(parts: Iterator[Part], recording: Recording, options: Recordi
 
 
 def _examples(column: Column) -> list[Any]:
-    if isinstance(column, np.ndarray) and column.dtype.kind in "biuf":
+    if column.dtype.kind in "biuf":
         return [0.0 if column.ndim == 1 else ()]
-    if isinstance(column, np.ndarray) and column.dtype.kind in "mM":
+    if column.dtype.kind in "mM":
         times = column.reshape(len(column), -1)[:: 1 + len(column) // 200, 0]
         return list((times if column.dtype.kind == "M" else times + np.datetime64(0, "s")).astype("M8[us]"))
     cells: Iterable[Any] = column[:: 1 + len(column) // 200]
@@ -116,7 +116,7 @@ def _numbers(column: Column, unit: str) -> Floats:
 
 def _dates(column: Column) -> Floats:
     """As `add_date` gives them."""
-    if not isinstance(column, np.ndarray) or column.dtype.kind not in "mM":
+    if column.dtype.kind not in "mM":
         return read_dates(column)
     seconds = (column - np.datetime64(0, "s") if column.dtype.kind == "M" else column) / np.timedelta64(1, "s")
     readings = np.full((len(column), ZONE + 1), np.nan)

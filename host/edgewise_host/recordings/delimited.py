@@ -24,6 +24,7 @@ from edgewise_host.recordings.stacked import value_column
 from edgewise_shared.arrays import Flags, Floats, Ints
 from edgewise_shared.errors import EdgewiseError
 
+_MOST_UNITS = 100
 _SUMMARY = re.compile(
     r"(grand |sub)?(totals?|sum(me)?|mean|average|avg|median|min(imum)?|max(imum)?|std|count)\W*", re.I
 )
@@ -50,7 +51,7 @@ class _Reader:
         self.names = column_names(header.cells, header.width)
         self.unusable: dict[int, str] = {}
         self.worded: set[int] = set()
-        self.labels: dict[float, str] = {}
+        self.labels = {scanner.NO_LABEL: ""}
         self.unsure: list[int] = []
         self._roles = np.full(header.width, scanner.NUMBER)
         self._words: dict[int, tuple[int, str]] = {}  # For each column: how many, and the first.
@@ -67,6 +68,7 @@ class _Reader:
         self._units = [self._usual_unit(column) for column in range(header.width)]
         numeric = [column for column, kind in enumerate(layout.kinds) if kind is Kind.NUMBER]
         self._stacked = value_column(names, numeric)
+        self._series_units: dict[str, None] = {}
         self._dates = DateReader(recording.calendar, options.date_order, self._assign_roles(header))
         self._fewest = 1 + int(np.flatnonzero(self._roles[: len(layout.kinds)] <= scanner.DATE).max(initial=0))
 
@@ -168,7 +170,12 @@ class _Reader:
         return bad
 
     def _number(self, text: str, column: int) -> float:
-        return math.nan if self._is_doubtful(text) else in_unit(read_cell(text, self.decimal), self._units[column])
+        cell, unit = read_cell(text, self.decimal), self._units[column]
+        if column == self._stacked and cell.unit:  # Each series has its own, and the first prefix seen stands.
+            unit = next((seen for seen in self._series_units if not math.isnan(in_unit(cell, seen))), cell.unit)
+            if len(self._series_units) < _MOST_UNITS:
+                self._series_units[unit] = None
+        return math.nan if self._is_doubtful(text) else in_unit(cell, unit)
 
     def _misshapen(self, cells: Ints) -> Flags:
         """A short line is cut, unless others are as short: some programs leave off the empty cells at a line's end."""

@@ -50,6 +50,8 @@ class Recording:
     """From 0 to 1. None if the length is not known, as on a pipe."""
     source: Iterator[Block] = field(default_factory=lambda: iter(()), repr=False)
     resources: contextlib.ExitStack = field(default_factory=contextlib.ExitStack, repr=False)
+    if_empty: str | None = field(default="has no readings. Check that the export is complete.", repr=False)
+    """The refusal, should it turn out to have no samples."""
 
     def blocks(self) -> Iterator[Block]:
         """The samples, oldest first. They can be gone through once."""
@@ -60,6 +62,8 @@ class Recording:
                 self.gaps += block.gap
                 self.lost += block.lost
                 yield block
+        if not self.samples and self.if_empty:
+            raise self.refusal(self.if_empty)
         if self.calendar.dated and (order := self.calendar.doubt):
             self.notes["dates"] = f"dates were taken to start with the {order}; if they do not, give --date-order"
 
@@ -79,10 +83,8 @@ class Recording:
                     part, gap = slice(rows[0], rows[-1] + 1), started and (block.gap or skipped)
                     yield Block(block.channels, block.samples[part], gap, block.lost * gap, times[part])
                 started, skipped = started or len(rows) > 0, not len(rows)
-            if not started:
-                raise self.refusal(f"has no samples in that period. {period.advice}")
 
-        self.source = kept(self.source)
+        self.source, self.if_empty = kept(self.source), f"has no samples in that period. {period.advice}"
 
     @property
     def grid(self) -> str:

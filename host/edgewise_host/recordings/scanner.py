@@ -9,14 +9,16 @@ import numpy as np
 from edgewise_device.compiled import kernel
 from edgewise_device.readings.dates import ZONE, add_date
 from edgewise_device.readings.numbers import Bytes, number, spells_nan
-from edgewise_shared.arrays import Floats, Ints
+from edgewise_shared.arrays import Flags, Floats, Ints
 
 NUMBER, DATE, LABEL, SKIP = range(4)
+NO_LABEL = 0.5
 
 _SPACE, _TAB, _QUOTE, _LF = b' \t"\n'
 _BATCH_VALUES = 1 << 17
 _LONGEST_QUOTE = 1 << 14
 _LABELS_SEEN = 1 << 12
+_ONE_DATE_A_LINE = bytes.maketrans(b'\t\n"\0\x01', b"   \t\n")
 
 
 class Batch(NamedTuple):
@@ -38,19 +40,20 @@ def scan(text: bytes, separator: str, decimal: str, roles: Ints) -> Iterator[Bat
     data, at = np.frombuffer(text, np.uint8), 0
     room = _BATCH_VALUES // len(roles)
     odd, fields = np.empty((room * len(roles), 4), np.int64), np.zeros(6, np.int64)
-    seen = np.zeros(_LABELS_SEEN, np.int64)
+    seen, ends = np.zeros(_LABELS_SEEN, np.int64), np.zeros(256, bool)
+    ends[[ord(separator), _LF, _TAB if separator == " " else _LF]] = True
     while at < len(data):
         values, dates = np.empty((room, len(roles))), np.empty((room, ZONE + 1))
         starts, cells = np.empty((2, room), np.int64)
         batch = Batch(values, dates, starts, cells, odd)
-        rows, odd_cells, at = _scan(data, at, ord(separator), ord(decimal), roles, seen, fields, *batch)
+        rows, odd_cells, at = _scan(data, at, ord(separator), ends, ord(decimal), roles, seen, fields, *batch)
         yield Batch(values[:rows], dates[:rows], starts[:rows], cells[:rows], odd[:odd_cells])
 
 
 def read_dates(cells: Any) -> Floats:
     """As `add_date` gives them, for formats that hold dates as text."""
-    lines = "\0".join(map(str, cells)).translate({9: 32, 10: 32, 34: 32}).replace("\0", "\t0\n") + "\t0\n"
-    batches = scan(lines.encode(errors="replace"), "\t", ".", np.array([DATE, SKIP]))
+    text = "\0-\x01".join([*map(str, cells), ""]).encode(errors="replace").translate(_ONE_DATE_A_LINE)
+    batches = scan(text, "\t", ".", np.array([DATE, SKIP]))
     return np.concatenate([batch.dates for batch in batches])[: len(cells)]
 
 
@@ -72,6 +75,7 @@ def _scan(
     data: Bytes,
     at: int,
     separator: int,
+    ends: Flags,
     point: int,
     roles: Ints,
     seen: Ints,
@@ -101,9 +105,12 @@ def _scan(
             value, end = np.nan, start
             if role == NUMBER:
                 value, end, _ = number(data, start, point if point != separator or start > at else -1)
-                if start == at and end > at and data[end] == separator:  # The usual case, without the steps below.
+                if start == at and end > at and ends[data[end]]:  # The usual case, without the steps below.
                     values[row, column], filled = value, True
-                    column, at = column + 1, end + 1
+                    column, at = column + 1, end
+                    if data[at] == _LF:
+                        break
+                    at += 1
                     continue
                 if end == start and spells_nan(data, end):
                     end += 3
@@ -120,18 +127,23 @@ def _scan(
                     start = end = stop = at
             else:
                 at = end
-            while data[at] != separator and data[at] != _LF and not (separator == _SPACE and data[at] == _TAB):
+            rest = at
+            while not ends[data[np.uint64(at)]]:
                 at += 1
-                if data[at - 1] != _SPACE and data[at - 1] != tab:
-                    stop = at
-            if role == LABEL:
+            last = at
+            while last > rest and (data[last - 1] == _SPACE) | (data[last - 1] == tab):
+                last -= 1
+            stop = last if last > rest else stop
+            if role == LABEL and stop == start:
+                value = NO_LABEL
+            elif role == LABEL:
                 key = np.uint64(0xCBF29CE484222325)
                 for place in range(start, stop):
                     key = (key ^ np.uint64(data[np.uint64(place)])) * np.uint64(0x100000001B3)
                 label = np.int64((key ^ key >> np.uint64(32)) & np.uint64((1 << 52) - 1))
                 value, end = float(label), stop if seen[label % _LABELS_SEEN] == label else start - 1
                 seen[label % _LABELS_SEEN] = label
-            if (role == NUMBER or role == LABEL) and stop > end:  # noqa: SIM109
+            if (role == NUMBER) | (role == LABEL) and stop > end:
                 odd[odd_cells, 0], odd[odd_cells, 1], odd[odd_cells, 2], odd[odd_cells, 3] = row, column, start, stop
                 odd_cells += 1
             elif role == DATE and not add_date(data, start, stop, fields, dates, row):
@@ -152,7 +164,4 @@ def _scan(
                 values[row, absent] = np.nan
             cells[row] = -1 if wrong else column
             row += 1
-        while odd_cells and odd[odd_cells - 1, 0] == row:  # Of a line that is empty after all.
-            odd_cells -= 1
-            seen[:] = 0
     return row, odd_cells, at

@@ -1,5 +1,6 @@
 """Readings that are not evenly spaced rows: choosing a grid for them, and how each channel is filled."""
 
+import itertools
 import math
 from collections.abc import Iterator
 from typing import NamedTuple, Self
@@ -64,6 +65,10 @@ class _Habit(NamedTuple):
         if np.mean(np.abs(apart / short - np.round(apart / short))[apart < 4.5 * short] < 0.1) > 0.8:
             return cls(float(apart[np.abs(apart - short) < 0.2 * short].mean()), False, True)
         return cls(float(f"{np.minimum(apart, 10 * middle).mean():.2g}"), False, False)
+
+    def keeps_step(self, period: float) -> bool:
+        """Whether it is read with each poll, or with every so many."""
+        return self.polled and _is_near(self.step, period * max(round(self.step / period), 1))
 
 
 def _share_near(values: Floats, usual: float, within: float) -> float:
@@ -166,11 +171,12 @@ def put_on_grid(series: list[Series], dial: Dial, recording: Recording, options:
         raise recording.refusal(f"would have {extent / period:,.0f} samples on that grid. Give a longer --period.")
     outages = np.flatnonzero(steps > max(longest, 3 * period))
 
-    paced = [one for one, habit in zip(series, habits, strict=True) if habit.polled and _is_near(habit.step, period)]
-    ticks, margin = _ticks(paced, float(merged[0]), period)
+    paced = any(habit.polled and _is_near(habit.step, period) for habit in habits)
+    in_step = [paced and habit.keeps_step(period) for habit in habits]
+    ticks, margin = _ticks(list(itertools.compress(series, in_step)), float(merged[0]), period)
     grid = Grid(period)
     grid.add(Block((), np.empty((len(ticks), 0)), times=ticks), step=period)
-    for (name, times, values, _), habit in zip(series, habits, strict=True):
+    for (name, times, values, _), habit, polled in zip(series, habits, in_step, strict=True):
         slower = habit.step > period and not (paced and _is_near(habit.step, period))
         hold = STEPS_HELD * habit.step * slower if habit.steady else math.inf
         if len(outages) and hold > longest and len(times):  # A value does not stand while nothing at all is logged.
@@ -179,6 +185,7 @@ def put_on_grid(series: list[Series], dial: Dial, recording: Recording, options:
             again = np.where((places > 0) & ~np.isin(starts, times), values[places - 1], np.nan)
             times = np.insert(times, places.repeat(2), np.column_stack([stops, starts]).ravel())
             values = np.insert(values, places.repeat(2), np.column_stack([np.nan * stops, again]).ravel())
+        times = times if polled else times + margin  # A sample must hold nothing from after its time.
         grid.add(Block((name,), values[:, None], times=times), hold=hold, step=math.inf)
         recording.filled[name] = _how(habit, period, period_text(tidy(habit.step) or 0) if habit.steady else "")
     recording.channels = grid.channels

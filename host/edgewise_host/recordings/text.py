@@ -15,11 +15,13 @@ from edgewise_host.recordings.layout import SEPARATORS, find_layout, sample, spl
 from edgewise_host.recordings.options import RecordingOptions
 from edgewise_host.recordings.recording import Recording
 from edgewise_host.recordings.rows import Table, check_width
+from edgewise_host.recordings.templates import read_lines
 from edgewise_shared.errors import SettingError
 
 MAX_LINE_BYTES = 1 << 22
 
 _HEAD_LINES = 100
+_RECORDS = ("JSON Lines", records.JSON_LINE, records.json_rows), ("line protocol", records.POINT, records.point_rows)
 _FRAMED = re.compile(r"([/*$@!&~^]+)[-+\d].*?([/*$@!&~^#;]+)")
 _NMEA = re.compile(r"^[$!]([A-Z]{5}),.*\*[0-9A-F]{2}$", re.MULTILINE)
 
@@ -30,7 +32,9 @@ def text_table(pieces: Iterator[bytes], recording: Recording, options: Recording
     if capture.has_frames(start):
         return capture.capture_table(pieces, recording, options)
     if records.JSON_DOCUMENT.match(start):
-        return columnar_table(records.json_document(pieces, recording, options.encoding), recording, options)
+        recording.form = "JSON"
+        chunks = records.document_lines(pieces, recording, options.encoding)
+        return columnar_table(read_lines(chunks, records.json_rows, recording), recording, options)
 
     chunks = _whole_lines(pieces, options.encoding, recording)
     head = b""
@@ -45,9 +49,11 @@ def text_table(pieces: Iterator[bytes], recording: Recording, options: Recording
     if (options.header_line or 0) >= len(lines):
         raise SettingError(f"--header-line is {options.header_line}, which is not near the start of {recording.name}.")
     some = sample(lines)
-    for form, read in ((records.JSON_LINE, records.json_lines), (records.POINT, records.line_protocol)):
-        if sum(form.fullmatch(line) is not None for line in some) > len(some) / 2:
-            return columnar_table(read(itertools.chain([head], chunks), recording), recording, options)
+    for form, pattern, parse in _RECORDS:
+        if sum(pattern.fullmatch(line) is not None for line in some) > len(some) / 2:
+            recording.form = form
+            parts = read_lines(itertools.chain([head], chunks), parse, recording, keyed=pattern is records.POINT)
+            return columnar_table(parts, recording, options)
     if len(set(sentences := _NMEA.findall("\n".join(some)))) > 1 and len(sentences) > len(some) / 2:
         raise recording.refusal("holds NMEA sentences of several kinds. Convert it to CSV with a decoder for NMEA.")
     if marks := _frame_marks(some):
@@ -74,7 +80,8 @@ def _whole_lines(pieces: Iterator[bytes], encoding: str, recording: Recording) -
     decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)("replace"), translate=True)
     rest = b""
     for piece, following in itertools.pairwise(itertools.chain(pieces, [b""])):
-        rest += decoder.decode(piece, final=not following).encode(errors="replace")
+        ready = encoding == "utf-8" and piece.isascii() and b"\r" not in piece and decoder.getstate() == (b"", 0)
+        rest += piece if ready else decoder.decode(piece, final=not following).encode(errors="replace")
         end = rest.rfind(b"\n") + 1
         if len(rest) - end > MAX_LINE_BYTES:
             raise recording.refusal(f"has a line of over {MAX_LINE_BYTES >> 20} MB. Is each line one sample?")

@@ -32,8 +32,8 @@ def join_trials(sources: Sequence[Any], open_one: Callable[[Any], Recording]) ->
     def blocks() -> Iterator[Block]:
         for number, source in enumerate(sources):
             trial = kept.get(number) or joined.resources.enter_context(open_one(source))
-            order, joint = [trial.channels.index(name) for name in joined.channels], number > 0
-            joined.calendar = trial.calendar
+            order, joint = [trial.channels.index(name) for name in joined.channels], joined.samples > 0
+            joined.calendar, trial.if_empty = trial.calendar, None
             joined.share_read = lambda done=number, share=trial.share_read: (done + (share or float)()) / len(sources)
             for block in trial.blocks():
                 samples = block.samples.take(order, axis=1)

@@ -112,3 +112,13 @@ def test_a_missing_extra_is_named(edf, monkeypatch):
     monkeypatch.setitem(sys.modules, "edfio", None)
     with pytest.raises(EdgewiseError, match="pip install edfio"):
         read(edf)
+
+
+def test_edf_with_interruptions_at_fractions_of_a_second(tmp_path):
+    signals = [edfio.EdfSignal(VALUES[:900, n], 100, label=name) for n, name in enumerate("ab")]
+    data = edfio.Edf(signals, annotations=[edfio.EdfAnnotation(0, None, "room for onsets")]).to_bytes()
+    for second in range(8, 4, -1):
+        data = data.replace(b"+%d\x14\x14\0\0\0\0" % second, b"+%d.25\x14\x14\0" % second)
+    recording = read(tmp_path / "a.edf", data.replace(b"EDF+C", b"EDF+D"))
+    assert_allclose(recording.values, VALUES[:900, :2], atol=1e-3)
+    assert (recording.cuts, recording.period_s) == ([(500, 25)], 0.01)

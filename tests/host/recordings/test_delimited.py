@@ -148,13 +148,13 @@ REFUSED = {
     "other columns from line 92": CLEAN + "flow,pump,level\n" + rows(),
     "changes its layout at line 902": HEADER + rows() * 10 + rows(values=np.tile(VALUES, 2)),
     "many lines that do not fit.*<0.5": HEADER + "1.5,2.5,<0.5\n1.2,2.7,3.5\n1.1,2.2,3.6\n" * 30,
-    "several series in turn.*'where'": "time,where,a,b\n"
+    "several series.*'where'": "time,where,a,b\n"
     + "".join(f"10:00:{n // 2:02},{'NS'[n % 2]},{a},{b}\n" for n, (a, b, _) in enumerate(VALUES)),
-    "several series in turn.*'Node ID'": "Node ID,a,b\n" + "7,1.5,2\n9,8.5,3\n" * 20,
+    "several series.*'Node ID'": "Node ID,a,b\n" + "7,1.5,2\n9,8.5,3\n" * 20,
     "limit is 10,000": "1.5," * 500_000,
     "line of over 4 MB": "1" * 6_000_000,
     "holds no rows": np.random.default_rng(0).bytes(200_000),
-    "several series in turn.*'ch1'": "ACC,1.5,2\nGYR,8.5,3\n" * 20,
+    "several series.*'ch1'": "ACC,1.5,2\nGYR,8.5,3\n" * 20,
     "90 columns but only 3 rows": rows(values=VALUES.T),
     "many lines that do not fit.*2.5k": "a,b\n" + "2.5k,1.5\n900,2.5\n1.1k,0.5\n" * 20,
     "mark in '21.921'": "a;b\n" + "21.921;1,5\n20.113;2,25\n" * 20,
@@ -315,3 +315,36 @@ def test_each_spelling_of_march_is_a_date(tmp_path, march):
 def test_a_renamed_column_can_be_dropped(tmp_path):
     text = "id," + HEADER + "".join(f"{n % 3},{row}" for n, row in enumerate(rows().splitlines(True)))
     assert_array_equal(read(tmp_path / "table", text, names=("k", *NAMES), drop=("k",)).values, VALUES)
+
+
+def test_rows_that_lack_their_last_cells_keep_the_others(tmp_path):
+    recording = read(tmp_path / "table", HEADER + rows(values=VALUES[:27, :2]) + rows(values=VALUES[27:]))
+    assert_array_equal(recording.values[:, :2], VALUES[:, :2])
+    assert_array_equal(recording.values[:, 2], [np.nan] * 27 + [*VALUES[27:, 2]])
+    assert "end early" in recording.summary()
+
+
+@pytest.mark.parametrize("marks", ["/*{}*/", "${};", "<{}>", "!{}#"])
+def test_marks_round_each_row(tmp_path, marks):
+    recording = read(tmp_path / "table", HEADER + "".join(marks.format(row) + "\n" for row in rows().split()))
+    assert recording.channels == NAMES
+    assert_array_equal(recording.values, VALUES)
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["950 W", "1.25 kW", "20 W"], [950, 1250, 20]),
+        (["0.5V", "250mV", "1.5V"], [0.5, 0.25, 1.5]),
+        (["Open", "Closed", "Open"], [1, 0, 1]),
+        (["RUNNING", "STOPPED", "STOPPED"], [1, 0, 0]),
+    ],
+)
+def test_prefixes_and_pairs_of_states(tmp_path, cells, values):
+    text = "a,b\n" + "".join(f"{a},{cells[n % 3]}\n" for n, a in enumerate(VALUES[:, 0]))
+    assert read(tmp_path / "table", text).values[:, 1].tolist() == values * 30
+
+
+def test_nmea_of_several_kinds_is_refused(tmp_path):
+    with pytest.raises(EdgewiseError, match="NMEA"):
+        read(tmp_path / "log", "$WIMWV,214.8,R,0.1,K,A*28\n$IIVHW,,T,,M,5.2,N,,K*7C\n" * 50)

@@ -140,3 +140,20 @@ def test_shuffled_rows_are_sorted_unless_time_is_ignored(tmp_path):
     recording = read(tmp_path / "table", use_time=False)
     assert_array_equal(recording.values, VALUES[order])
     assert recording.cuts == []
+
+
+@pytest.mark.parametrize("name", ["trial", "Run No", "shot"])
+def test_a_column_of_trials_cuts_the_rows(tmp_path, name):
+    recording = read(tmp_path / "table", table([f"{n // 50 + 1},{n % 50 / 10}" for n in range(200)], f"{name},time"))
+    assert_array_equal(recording.values, VALUES)
+    assert (recording.cuts, recording.period_s) == ([(50, 0), (100, 0), (150, 0)], 0.1)
+
+
+def test_stamps_taken_as_bursts_arrive_lose_no_sample(tmp_path):
+    stamps = [f"{1772494200 + n // 20 * 0.2 + n % 20 * 2e-6:f}" for n in range(200)]
+    recording = read(tmp_path / "table", table(stamps))
+    assert (recording.cuts, recording.period_s) == ([], pytest.approx(0.01, rel=0.1))
+
+
+def test_a_time_of_day_as_six_digits(tmp_path):
+    check(read(tmp_path / "table", table(TIMES.strftime("%H%M%S"))))
