@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from edgewise_device import OnlineEstimator
-from edgewise_device.service.settings import load_settings
+from edgewise_device.service.settings_file import load_settings
 from edgewise_host.link.client import connect
 from edgewise_host.link.pull import pull
 from edgewise_shared.store import folder as state_folder

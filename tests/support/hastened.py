@@ -11,7 +11,7 @@ import numpy as np
 from edgewise_device.fleet.reports import Reports
 from edgewise_device.service.journal import Journal
 from edgewise_device.service.running import _Service
-from edgewise_device.service.settings import load_settings
+from edgewise_device.service.settings_file import load_settings
 from edgewise_device.service.stopping import Stop
 from edgewise_shared.samples import Block
 from edgewise_shared.store.folder import hold_folder

@@ -38,7 +38,7 @@ from edgewise_device.estimator.paper.scaling import MOMENTS, standardise
 from edgewise_device.estimator.settings import EstimatorSettings
 from edgewise_device.online import warm_up
 from edgewise_device.service.backlog import Backlog
-from edgewise_device.service.settings import ServiceSettings
+from edgewise_device.service.settings_file import ServiceSettings
 from edgewise_host.emulator.scenarios import scenario
 from edgewise_shared.samples import Block
 

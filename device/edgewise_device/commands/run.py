@@ -56,7 +56,7 @@ def command(
       edgewise-device run --sensor /dev/ttyACM0 --state ~/edgewise-state
       edgewise-device run --sensor boiler=/dev/ttyACM0 --sensor room=/dev/ttyUSB0 --state ~/edgewise-state
     """
-    from edgewise_device.service.settings import load_settings
+    from edgewise_device.service.settings_file import load_settings
 
     service |= {"sensor": ports or None, "state": state and str(expand_home(state).absolute())}
     given = {name: value for name, value in service.items() if value is not None}

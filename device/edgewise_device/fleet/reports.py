@@ -4,7 +4,7 @@ import math
 import time
 
 from edgewise_device.fleet.prometheus import Textfile
-from edgewise_device.service.settings import Settings
+from edgewise_device.service.settings_file import Settings
 from edgewise_shared.errors import EdgewiseError
 from edgewise_shared.graph import Graph
 from edgewise_shared.snapshot import Status

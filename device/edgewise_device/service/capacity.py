@@ -16,7 +16,7 @@ from edgewise_device.online import OnlineEstimator, warm_up
 from edgewise_device.sensors import decoder
 from edgewise_device.service.journal import Journal, Sources
 from edgewise_device.service.pipeline import Pipeline
-from edgewise_device.service.settings import ServiceSettings, Settings
+from edgewise_device.service.settings_file import ServiceSettings, Settings
 from edgewise_device.service.trial_signals import SIGNALS, Signal
 from edgewise_shared.snapshot import Status
 

@@ -11,7 +11,7 @@ from stat import S_IXGRP, S_IXOTH, S_IXUSR
 from string import Template
 
 from edgewise_device.service.board import require_64_bits
-from edgewise_device.service.settings import load_settings
+from edgewise_device.service.settings_file import load_settings
 from edgewise_shared.errors import SettingError
 from edgewise_shared.paths import write_new_files
 

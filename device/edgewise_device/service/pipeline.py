@@ -10,7 +10,7 @@ from edgewise_device.online import OnlineEstimator
 from edgewise_device.service.checkpoint import Bookmark, Checkpoint
 from edgewise_device.service.incidents import IncidentLog
 from edgewise_device.service.journal import Journal
-from edgewise_device.service.settings import Settings
+from edgewise_device.service.settings_file import Settings
 from edgewise_device.service.windows import OpenWindow, Reason, SnapshotRation, default_window
 from edgewise_shared.arrays import Floats
 from edgewise_shared.errors import EdgewiseError, SettingError

@@ -17,7 +17,7 @@ from edgewise_device.service.backlog import Backlog
 from edgewise_device.service.journal import Journal, Sources
 from edgewise_device.service.pace import Pace
 from edgewise_device.service.pipeline import Pipeline
-from edgewise_device.service.settings import Settings
+from edgewise_device.service.settings_file import Settings
 from edgewise_device.service.stopping import Stop
 from edgewise_device.service.systemd import notify
 from edgewise_shared.errors import EdgewiseError

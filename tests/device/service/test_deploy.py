@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from edgewise_device.service.deploy import write_deploy_files
-from edgewise_device.service.settings import load_settings
+from edgewise_device.service.settings_file import load_settings
 from edgewise_shared.errors import EdgewiseError
 from support.programs import EDGEWISE_DEVICE, edgewise, needs
 

@@ -5,7 +5,7 @@ import pytest
 from click.testing import CliRunner
 
 from edgewise_device.cli import main
-from edgewise_device.service.settings import load_settings
+from edgewise_device.service.settings_file import load_settings
 
 BASE = '[service]\nsensor = "/dev/ttyACM0"\nstate = "state"\n'
 
