@@ -10,7 +10,7 @@ from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode, MQTTProtocolVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
-from edgewise_device.fleet.settings import MqttSettings
+from edgewise_device.fleet.mqtt_settings import MqttSettings
 from edgewise_shared.errors import SettingError
 
 KEEP_ALIVE_SECONDS = 30

@@ -13,8 +13,8 @@ import msgspec
 
 from edgewise_device.fleet.broker import Access, Connection, Denied, Message, connect
 from edgewise_device.fleet.home_assistant import discovery
+from edgewise_device.fleet.mqtt_settings import MqttSettings
 from edgewise_device.fleet.outbox import Outbox
-from edgewise_device.fleet.settings import MqttSettings
 from edgewise_shared.graph import Graph
 from edgewise_shared.snapshot import Status
 from edgewise_shared.store.reader import open_store

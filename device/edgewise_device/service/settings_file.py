@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from edgewise_device.estimator.settings import EstimatorSettings
-from edgewise_device.fleet.settings import MqttSettings
+from edgewise_device.fleet.mqtt_settings import MqttSettings
 from edgewise_device.sensors.rig import Rig, make_rig
 from edgewise_device.sensors.settings import OwnSettings, SensorSettings
 from edgewise_shared.errors import SettingError, check_rules

@@ -15,7 +15,7 @@ import pytest
 from msgspec.structs import replace
 
 from edgewise_device.fleet.mqtt import Publisher
-from edgewise_device.fleet.settings import MqttSettings
+from edgewise_device.fleet.mqtt_settings import MqttSettings
 from edgewise_shared.events import Event
 from edgewise_shared.incidents import Incident, Trace
 from edgewise_shared.snapshot import Status
