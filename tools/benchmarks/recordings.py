@@ -20,9 +20,9 @@ import numpy as np
 import pandas as pd
 
 from benchmarks import Row
+from edgewise_host.emulator.catalogue import EmulatorSettings
 from edgewise_host.emulator.outlets import FileOutlet
 from edgewise_host.emulator.scenarios import scenario
-from edgewise_host.emulator.settings import EmulatorSettings
 from edgewise_host.emulator.stream import emulate
 from edgewise_host.inference import infer
 from edgewise_host.recordings import open_recording

@@ -11,7 +11,7 @@ from typing import Any
 import click
 import msgspec
 
-from edgewise_host.emulator import settings as choices
+from edgewise_host.emulator import catalogue
 from edgewise_host.output import TEXT_ENDINGS, output_file, progress
 from edgewise_host.recordings.options import RecordingOptions, recording_options
 from edgewise_shared.cli import PATH_TEXT
@@ -26,21 +26,21 @@ def _listing(title: str, entries: Mapping[str, str]) -> str:
 def _parse_faults(_: click.Context, __: click.Parameter, faults: tuple[str, ...]) -> dict[str, int]:
     try:
         parts = (fault.partition(":") for fault in faults)
-        return {name: int(every or choices.DEFAULT_EVERY) for name, _, every in parts}
+        return {name: int(every or catalogue.DEFAULT_EVERY) for name, _, every in parts}
     except ValueError:
         raise click.BadParameter("write it as NAME or NAME:SAMPLES, such as cut:500.") from None
 
 
 _LISTS = {
-    "Scenarios": choices.SCENARIOS,
-    "Forms": choices.FORMS,
-    "Faults": choices.FAULTS,
-    "To inject": choices.INJECTIONS,
+    "Scenarios": catalogue.SCENARIOS,
+    "Forms": catalogue.FORMS,
+    "Faults": catalogue.FAULTS,
+    "To inject": catalogue.INJECTIONS,
 }
 
 
 @click.command("emulate", epilog="\n\n".join(_listing(*item) for item in _LISTS.items()))
-@click.argument("name", metavar="[SCENARIO]", required=False, type=click.Choice(list(choices.SCENARIOS)))
+@click.argument("name", metavar="[SCENARIO]", required=False, type=click.Choice(list(catalogue.SCENARIOS)))
 @click.option("--replay", type=PATH_TEXT, metavar="FILE", help="Send a recording instead of a scenario.")
 @click.option(
     "--port",
@@ -56,7 +56,7 @@ _LISTS = {
 @click.option(
     "--samples",
     type=click.IntRange(min=1),
-    help=f"Stop after this many.  [default: {choices.FILE_SAMPLES} to a file, or two days of room; no end on a port]",
+    help=f"Stop after this many.  [default: {catalogue.FILE_SAMPLES} to a file, or two days of room; no end on a port]",
 )
 @click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True, help="Picks the graph and noise.")
 @click.option(
@@ -69,20 +69,20 @@ _LISTS = {
 )
 @click.option(
     "--form",
-    type=click.Choice(list(choices.FORMS)),
+    type=click.Choice(list(catalogue.FORMS)),
     metavar="FORM",
     help="See below.  [default: csv; tabs for a .tsv file]",
 )
-@click.option("--line-end", type=click.Choice(list(choices.LINE_ENDS)), default="lf", help="What ends a line.")
+@click.option("--line-end", type=click.Choice(list(catalogue.LINE_ENDS)), default="lf", help="What ends a line.")
 @click.option("--header/--no-header", default=True, help="Name the columns at each boot.")
-@click.option("--clock", type=click.Choice(choices.CLOCKS), help="Put a time or counter column first.")
+@click.option("--clock", type=click.Choice(catalogue.CLOCKS), help="Put a time or counter column first.")
 @click.option(
     "--fault",
     "faults",
     multiple=True,
     metavar="NAME[:N]",
     callback=_parse_faults,
-    help=f"Suffer a fault every N samples. Repeatable.  [default N: {choices.DEFAULT_EVERY}]",
+    help=f"Suffer a fault every N samples. Repeatable.  [default N: {catalogue.DEFAULT_EVERY}]",
 )
 @click.option(
     "--inject",
@@ -133,7 +133,7 @@ def command(
     if out and truth and out.resolve() == truth.resolve():
         raise SettingError("--out and --truth name the same file. Choose another name for one.")
     settings["form"] = settings["form"] or ("tabs" if out and out.suffix.lower() == ".tsv" else "csv")
-    chosen = choices.EmulatorSettings(rate=rates[0], **settings)
+    chosen = catalogue.EmulatorSettings(rate=rates[0], **settings)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the port's symlink is removed.
 
     with contextlib.ExitStack() as stack:

@@ -9,8 +9,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from edgewise_host.emulator.catalogue import EmulatorSettings
 from edgewise_host.emulator.outlets import Outlet
-from edgewise_host.emulator.settings import EmulatorSettings
 from edgewise_host.emulator.stream import emulate
 from edgewise_host.emulator.system import Scenario
 from edgewise_shared.errors import SettingError

@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 
 from edgewise_device.sensors.frames import FrameEncoder
-from edgewise_host.emulator.settings import LINE_ENDS, EmulatorSettings
+from edgewise_host.emulator.catalogue import LINE_ENDS, EmulatorSettings
 from edgewise_host.export.tables import FORMULA
 from edgewise_shared.arrays import Floats
 from edgewise_shared.text import printable

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import msgspec
 
-from edgewise_host.emulator.settings import INJECTIONS
+from edgewise_host.emulator.catalogue import INJECTIONS
 from edgewise_shared.errors import SettingError
 
 _SECONDS = {"s": 1, "min": 60, "h": 3600, "d": 86_400}

@@ -12,8 +12,8 @@ from collections.abc import Iterable
 import numpy as np
 
 from edgewise_host.emulator import dynamics as d
+from edgewise_host.emulator.catalogue import SCENARIOS
 from edgewise_host.emulator.room import room
-from edgewise_host.emulator.settings import SCENARIOS
 from edgewise_host.emulator.system import LONGEST_LAG, Scenario, Term, TrueLink, coupled
 from edgewise_shared.errors import SettingError
 from edgewise_shared.samples import MAX_CHANNELS

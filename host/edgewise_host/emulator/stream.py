@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable
 import numpy as np
 
 from edgewise_host.emulator import faults
+from edgewise_host.emulator.catalogue import EmulatorSettings
 from edgewise_host.emulator.forms import printer
 from edgewise_host.emulator.outlets import FileOutlet, Outlet
-from edgewise_host.emulator.settings import EmulatorSettings
 from edgewise_shared.arrays import Floats
 from edgewise_shared.samples import Block
 

@@ -9,8 +9,8 @@ import msgspec
 import numpy as np
 
 from edgewise_host.emulator import dynamics
+from edgewise_host.emulator.catalogue import FILE_SAMPLES, SWITCH_EVERY
 from edgewise_host.emulator.injection import Injection, parse_injection
-from edgewise_host.emulator.settings import FILE_SAMPLES, SWITCH_EVERY
 from edgewise_shared.arrays import Floats
 from edgewise_shared.errors import SettingError
 from edgewise_shared.samples import Block

@@ -5,8 +5,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.integrate import solve_ivp
 
+from edgewise_host.emulator.catalogue import SCENARIOS, SWITCH_EVERY
 from edgewise_host.emulator.scenarios import scenario
-from edgewise_host.emulator.settings import SCENARIOS, SWITCH_EVERY
 from edgewise_shared.errors import SettingError
 
 PAST = 8

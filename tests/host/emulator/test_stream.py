@@ -7,9 +7,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from edgewise_device.sensors.decoder import StreamDecoder
+from edgewise_host.emulator.catalogue import CLOCKS, FORMS, LINE_ENDS, EmulatorSettings
 from edgewise_host.emulator.outlets import FileOutlet
 from edgewise_host.emulator.scenarios import scenario
-from edgewise_host.emulator.settings import CLOCKS, FORMS, LINE_ENDS, EmulatorSettings
 from edgewise_host.emulator.stream import emulate
 from edgewise_shared.errors import EdgewiseError
 from edgewise_shared.samples import Block
