@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from edgewise_host.link.options import baud_option
+from edgewise_host.link.baud_option import baud_option
 from edgewise_shared.cli import PATH_TEXT
 from edgewise_shared.errors import EdgewiseError
 from edgewise_shared.text import printable

@@ -3,7 +3,7 @@
 import click
 import msgspec
 
-from edgewise_host.link.options import baud_option
+from edgewise_host.link.baud_option import baud_option
 from edgewise_shared.cli import PATH_TEXT
 from edgewise_shared.link.messages import MAX_EVENTS
 
