@@ -8,7 +8,7 @@ import numpy as np
 
 from edgewise_host.output import output_file
 from edgewise_host.recordings import RecordingOptions, recording_options
-from edgewise_host.solver.options import solver_options
+from edgewise_host.solver.command_line import solver_options
 from edgewise_shared.cli import PATH_TEXT
 from edgewise_shared.text import printable
 

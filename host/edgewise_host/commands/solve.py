@@ -10,7 +10,7 @@ import msgspec
 from edgewise_host.output import output_file, progress
 from edgewise_host.period import Period, period_options
 from edgewise_host.recordings import RecordingOptions, recording_options
-from edgewise_host.solver.options import solver_options
+from edgewise_host.solver.command_line import solver_options
 from edgewise_shared.cli import PATH_TEXT
 
 
