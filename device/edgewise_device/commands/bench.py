@@ -5,7 +5,7 @@ from typing import Any
 import click
 import msgspec
 
-from edgewise_device.estimator.options import estimator_options
+from edgewise_device.estimator.command_line import estimator_options
 from edgewise_device.estimator.settings import EstimatorSettings
 from edgewise_device.service.board import prepare_process
 

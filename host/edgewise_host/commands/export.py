@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from edgewise_device.estimator.options import estimator_options
+from edgewise_device.estimator.command_line import estimator_options
 from edgewise_host.period import Period, period_options
 from edgewise_host.recordings import RecordingOptions, recording_options
 from edgewise_shared.errors import SettingError

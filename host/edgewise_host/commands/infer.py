@@ -7,7 +7,7 @@ from typing import Any
 import click
 import msgspec
 
-from edgewise_device.estimator.options import estimator_options
+from edgewise_device.estimator.command_line import estimator_options
 from edgewise_host.inference import infer
 from edgewise_host.period import Period, period_options
 from edgewise_host.recordings import RecordingOptions, open_recording, recording_options
