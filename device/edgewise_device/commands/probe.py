@@ -5,7 +5,7 @@ from typing import Any
 import click
 import msgspec
 
-from edgewise_device.sensors.options import sensor_options
+from edgewise_device.sensors.command_line import sensor_options
 from edgewise_device.sensors.rig import make_rig
 from edgewise_shared.cli import PATH_TEXT
 from edgewise_shared.errors import EdgewiseError

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from edgewise_device.estimator.command_line import estimator_options
-from edgewise_device.sensors.options import sensor_options
+from edgewise_device.sensors.command_line import sensor_options
 from edgewise_device.service.board import prepare_process
 from edgewise_shared.cli import PATH_TEXT
 from edgewise_shared.paths import expand_home

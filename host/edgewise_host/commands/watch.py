@@ -5,7 +5,7 @@ import signal
 
 import click
 
-from edgewise_device.sensors.options import split_names
+from edgewise_device.sensors.command_line import split_names
 from edgewise_host.link.baud_option import baud_option
 from edgewise_shared.cli import PATH_TEXT
 

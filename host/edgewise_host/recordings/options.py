@@ -6,7 +6,7 @@ import re
 
 import click
 
-from edgewise_device.sensors.options import split_names
+from edgewise_device.sensors.command_line import split_names
 from edgewise_device.sensors.settings import SensorSettings
 from edgewise_shared.errors import SettingError
 from edgewise_shared.option_groups import option_group
