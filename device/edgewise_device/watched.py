@@ -1,4 +1,4 @@
-"""The default method together with its monitor, which hears of the graph at each beat."""
+"""The default method together with its monitor, which asks for the graph when it has a model to fit."""
 
 from typing import Any
 
@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgewise_device.estimator.kernel_method import KernelMethod
-from edgewise_device.estimator.plan import beat
 from edgewise_device.estimator.settings import EstimatorSettings
+from edgewise_device.estimator.workers import single_threaded_blas
 from edgewise_device.monitoring.monitor import Monitor
 from edgewise_shared.arrays import Flags, Floats, Ints
 from edgewise_shared.graph import Graph
@@ -36,14 +36,15 @@ class WatchedMethod:
         self.monitor.gap(lost)
 
     def update(self, samples: Floats) -> None:
+        if not samples.flags.carray:  # Read-only or strided rows would have the kernels compiled again.
+            samples = samples.copy()
         while len(samples):
-            now = int(self.learner.pyramid.clock[0]) + 1
-            room = beat(now) - now % beat(now)
-            self.monitor.update(samples[:room])
-            self.learner.update(samples[:room])
-            if len(samples) >= room:
-                self.monitor.follow(self.learner.wiring(), self.learner.pyramid)
-            samples = samples[room:]
+            taken = self.monitor.update(samples)
+            self.learner.update(samples[:taken])
+            if self.monitor.is_due():
+                with single_threaded_blas():
+                    self.monitor.follow(self.learner.wiring, self.learner.pyramid)
+            samples = samples[taken:]
 
     def graph(self) -> Graph:
         return self.learner.graph()

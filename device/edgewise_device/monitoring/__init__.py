@@ -1,1 +1,1 @@
-"""Alerts on single channels, from their values and prediction errors."""
+"""Incidents and channel events, from each channel's readings and from its errors given its sources."""

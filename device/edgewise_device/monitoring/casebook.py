@@ -8,14 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgewise_device.monitoring.model import sources_of, targets_of
-from edgewise_device.monitoring.signs import ABSENCES, ACCEPTED, WOKE, Sign
+from edgewise_device.monitoring.signs import ABSENCES, ACCEPTED, NEVER, WOKE, Sign
 from edgewise_shared.arrays import Ints
 
 CASES = 16  # Incidents that can be open at once. Further faults join the newest.
 TRACES, TRACE_LENGTH = 4, 96
 UNKNOWN, SENSOR, PLANT = range(3)
 FLAGS = ("active", "followed", "sources")
-NEVER = np.iinfo(np.int64).max
 
 
 def case_type(channels: int) -> np.dtype[np.void]:
@@ -67,7 +66,7 @@ class Casebook:
                 case["accepted"] |= sign.kind == ACCEPTED
                 if not case["active"].any():
                     case["review_at"] = sign.sample
-                    return case  # type: ignore[no-any-return]
+                    return case
         return None
 
     def adopt(self, slot: int, old: np.void, renumbered: Ints) -> np.void:

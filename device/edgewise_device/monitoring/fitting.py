@@ -4,18 +4,20 @@ The regressors are means over windows of age, which widen away from where the ac
 Those of the sources are added one by one while they pay for themselves, so a false link costs nothing.
 """
 
+import functools
 from itertools import pairwise
 
 import numpy as np
 
 from edgewise_device.monitoring.model import FAR, OWN_TAPS, SHAPES, SHORT_HOLE, SOURCE_TAPS
-from edgewise_shared.arrays import Floats, Ints
+from edgewise_shared.arrays import Flags, Floats, Ints
 
 OWN_WINDOWS = tuple(pairwise((1, 2, 3, 4, 6, 9, 17, 33, OWN_TAPS + 1)))
 EDGES_AROUND_LAG = (-SOURCE_TAPS, -5, -2, -1, 0, 1, 2, 4, 8, 16)
 FEWEST_ROWS = 150
 WORTH = 12.0  # A window must lower the sum of squared errors by this many mean squares.
 FINEST = 1e-4  # No error is taken to be smaller than this share of the channel's spread.
+BEYOND = 1.0  # In spreads: how far a healthy course may leave the range that was seen.
 
 
 def fit(model: np.void, steps: Floats, lags: Ints) -> int:
@@ -23,91 +25,102 @@ def fit(model: np.void, steps: Floats, lags: Ints) -> int:
 
     Returns the count of steps that it rests on, or 0 if they are too few, and then the model is untouched.
     """
-    usable = np.isfinite(steps[0])
-    if usable.sum() < FEWEST_ROWS + OWN_TAPS or not np.isfinite(steps).any(axis=1).all():
+    scaled, usable = _bridged(steps, model["patience"])
+    if (rows := int(usable.sum())) < FEWEST_ROWS:
         return 0
-    bridged, reach = steps.copy(), np.full(len(steps), SOURCE_TAPS)
-    reach[0] = OWN_TAPS + 1
-    for row, span, patience in zip(bridged, reach, model["patience"], strict=False):
-        usable &= _bridge(row, span, max(patience, SHORT_HOLE))
-    usable[:OWN_TAPS] = False
-    rows = int(usable.sum())
-    if rows < FEWEST_ROWS:
-        return 0
-    healthy = bridged[:, usable]
-    centre = healthy.mean(axis=1)
-    unit = np.where(np.ptp(healthy, axis=1) > 0, healthy.std(axis=1), np.abs(centre) * 1e-3 + 1e-30)
-    scaled = np.clip((bridged - centre[:, None]) / unit[:, None], -FAR, FAR)
+    healthy = scaled[:, OWN_TAPS:] if rows == len(usable) else scaled[:, OWN_TAPS:].compress(usable, axis=1)
+    centre, low, high = healthy.sum(axis=1) / rows, healthy.min(axis=1), healthy.max(axis=1)
+    around = healthy - centre[:, None]
+    unit = np.where(high > low, np.sqrt(np.vecdot(around, around) / rows), np.abs(centre) * 1e-3) + 1e-150
+    scaled -= centre[:, None]
+    scaled *= 1 / unit[:, None]
+    scaled.clip(-FAR, FAR, out=scaled)
 
-    windows = [(0, *window) for window in OWN_WINDOWS]
-    for source, lag in enumerate(lags):
-        edges = np.unique(np.clip(lag + np.array(EDGES_AROUND_LAG), min(lag, 1), SOURCE_TAPS)).tolist()
-        windows += [(1 + SHAPES * source + shape, *window) for shape in range(SHAPES) for window in pairwise(edges)]
-    table = _table(scaled, windows, usable[OWN_TAPS:])
-    means = table.sum(axis=1) / rows
-    weights, squares, chosen = _select(table @ table.T - rows * np.outer(means, means), rows)
+    windows = [OWN_WINDOWS, *map(_windows_around, lags.tolist())]
+    table, widths = _table(scaled, windows)
+    if rows < len(usable):
+        table *= usable
+    sums = table @ table.T
+    means = sums[-1, :-1] / rows
+    weights, squares, chosen = _select(sums[:-1, :-1] - means[:, None] * sums[-1, :-1], widths, rows)
 
-    own, sources = np.zeros(OWN_TAPS + 1), np.zeros((SOURCE_TAPS, SHAPES * len(lags)))
+    own, sources, place = np.zeros(OWN_TAPS + 1), np.zeros((SOURCE_TAPS, len(lags), SHAPES)), len(OWN_WINDOWS)
     own[1] = 1  # The table predicts the change, so where the data are silent the channel is expected to stay put.
-    for (lane, first, end), weight in zip(windows, weights, strict=True):
-        (sources[:, lane - 1] if lane else own)[first:end] += weight / (end - first)
-    count = len(OWN_WINDOWS)
-    used = np.append(True, sources.reshape(SOURCE_TAPS, len(lags), SHAPES).any(axis=(0, 2)))
-    sources = sources[:, used[1:].repeat(SHAPES)]
-    model["own_weights"], model["source_weights"][: sources.size] = own[1:], sources.ravel()
-    model["inputs"] = used.sum()
-    for name, values in (
-        ("input", model["input"]),
-        ("patience", model["patience"]),
-        ("centre", centre),
-        ("per_unit", 1 / unit),
-    ):
-        model[name][: used.sum()] = values[: len(steps)][used]
-    model["constant"] = means[-1] - weights[:count] @ means[:count]
-    model["mean_push"] = weights[count:] @ means[count:-1]
+    for (first, end), weight in zip(OWN_WINDOWS, weights, strict=False):
+        own[first:end] += weight
+    model["constant"] = means[-1] - weights[:place] @ means[:place]
+    model["mean_push"] = weights[place:] @ means[place:-1]
+    for source, spans in enumerate(windows[1:]):
+        for first, end in spans:
+            sources[first:end, source], place = weights[place : place + SHAPES], place + SHAPES
+    used = np.flatnonzero([True, *sources.any(axis=(0, 2))])
+    taps = sources[:, used[1:] - 1].ravel()
+    model["own_weights"], model["source_weights"][: len(taps)], model["inputs"] = own[1:], taps, len(used)
+    model["centre"][: len(centre)], model["per_unit"][: len(unit)] = centre, 1 / unit
+    for name in ("input", "patience", "centre", "per_unit"):
+        model[name][: len(used)] = model[name][used]
+    model["low"], model["high"] = (low[0] - centre[0]) / unit[0] - BEYOND, (high[0] - centre[0]) / unit[0] + BEYOND
     model["usual"] = max(np.sqrt(max(squares, 0) * (rows + chosen) / rows / (rows - chosen)), FINEST)
     return rows
 
 
-def _bridge(row: Floats, reach: int, patience: int) -> np.ndarray:
-    """Draw lines across the holes, in place. Returns which steps have no long hole within `reach`."""
-    present = np.isfinite(row)
-    if present.all():
-        return present
-    places = np.arange(len(row))
-    row[:] = np.interp(places, places[present], row[present])
-    long_hole = places - np.maximum.accumulate(np.where(present, places, -1)) > patience
-    return places - np.maximum.accumulate(np.where(long_hole, places, -reach)) >= reach
+@functools.cache
+def _windows_around(lag: int) -> tuple[tuple[int, int], ...]:
+    return tuple(pairwise(sorted({min(max(lag + edge, min(lag, 1)), SOURCE_TAPS) for edge in EDGES_AROUND_LAG})))
 
 
-def _table(scaled: Floats, windows: list[tuple[int, int, int]], usable: np.ndarray) -> Floats:
-    """A row for each window, and last the channel's change. Steps that are not usable are zero throughout."""
-    length = scaled.shape[1]
-    bent = scaled[1:] / np.sqrt(1 + scaled[1:] ** 2)
-    lanes = np.concatenate([scaled[:1], np.stack([scaled[1:], bent, bent**2], axis=1).reshape(-1, length)])
-    totals = np.zeros((len(lanes), length + 1))
-    np.cumsum(lanes, axis=1, out=totals[:, 1:])
-    table = np.empty((len(windows) + 1, length - OWN_TAPS))
-    for row, (lane, first, end) in zip(table, windows, strict=False):
-        newer, older = (totals[lane, OWN_TAPS + 1 - age : length + 1 - age] for age in (first, end))
-        np.subtract(newer, older, out=row)
-        row *= 1 / (end - first)
-    table[-1] = np.diff(scaled[0, OWN_TAPS - 1 :])
-    table[:, ~usable] = 0
-    return table
+def _bridged(steps: Floats, patience: Ints) -> tuple[Floats, Flags]:
+    """A copy with lines drawn across the holes, and which steps from `OWN_TAPS` on have no long hole within reach."""
+    bridged, present, places = steps.copy(), np.isfinite(steps), np.arange(steps.shape[1])
+    usable = present[0] & present.any(axis=1).all()
+    for row in np.flatnonzero(~present.all(axis=1) & usable.any()).tolist():
+        holes, known = places[~present[row]], places[present[row]]
+        bridged[row, holes] = np.interp(holes, known, steps[row, known])
+        last_known = np.append(-1, known)[known.searchsorted(holes)]
+        too_long = holes[holes - last_known > max(patience[row], SHORT_HOLE)]
+        if len(too_long):
+            reach = SOURCE_TAPS if row else OWN_TAPS + 1
+            usable &= places - np.append(-reach, too_long)[too_long.searchsorted(places, "right")] >= reach
+    return bridged, usable[OWN_TAPS:]
 
 
-def _select(moments: Floats, rows: int) -> tuple[Floats, float, int]:
-    """Forward selection by the sweep operator. Returns the weights, the squared error and the count chosen."""
-    free = np.arange(len(moments) - 1)
-    moments[free, free] += rows * FINEST**2
-    chosen = np.zeros(len(free), bool)
-    for turn in range(len(free)):
-        gains = np.where(chosen, -1, moments[-1, :-1] ** 2 / moments[free, free])
-        best = turn if turn < len(OWN_WINDOWS) else int(gains.argmax())
-        if turn >= len(OWN_WINDOWS) and gains[best] <= WORTH * max(moments[-1, -1] / rows, FINEST**2):
-            break
-        row = moments[best] / moments[best, best]
-        moments -= np.outer(moments[:, best], row)
-        moments[best], moments[best, best], chosen[best] = row, 1, True
-    return np.where(chosen, moments[:-1, -1], 0), moments[-1, -1], int(chosen.sum())
+def _table(scaled: Floats, windows: list[tuple[tuple[int, int], ...]]) -> tuple[Floats, Floats]:
+    """A row of sums for each window and shape, then the channel's change, then ones. Also each window's width."""
+    length, sources = scaled.shape[1], scaled[1:]
+    totals = np.zeros((len(scaled), SHAPES, length + 1))
+    totals[:, 0, 1:] = scaled
+    bent = np.divide(sources, np.sqrt(1 + sources * sources), out=totals[1:, 1, 1:])
+    np.square(bent, out=totals[1:, 2, 1:])
+    np.multiply(bent[:, 1:], scaled[0, :-1], out=totals[1:, 3, 2:])
+    table = np.empty((len(OWN_WINDOWS) + SHAPES * sum(map(len, windows[1:])) + 2, length - OWN_TAPS))
+    widths: list[int] = []
+    for lanes, spans in zip([totals[0, :1], *totals[1:]], windows, strict=True):
+        lanes.cumsum(axis=1, out=lanes)
+        for first, end in spans:
+            newer, older = lanes[:, OWN_TAPS + 1 - first : length + 1 - first], lanes[:, OWN_TAPS + 1 - end : -end]
+            np.subtract(newer, older, out=table[len(widths) : len(widths) + len(lanes)])
+            widths += [end - first] * len(lanes)
+    table[-2], table[-1] = scaled[0, OWN_TAPS:] - scaled[0, OWN_TAPS - 1 : -1], 1
+    return table, np.array(widths, float)
+
+
+def _select(moments: Floats, widths: Floats, rows: int) -> tuple[Floats, float, int]:
+    """Forward selection, as a pivoted Cholesky factor. Returns the weights, the squared error and the count chosen."""
+    count, chosen = len(widths), []
+    moments.ravel()[: -1 : count + 2] += rows * (FINEST * widths) ** 2
+    factor, left, cross = np.zeros((count, count + 1)), moments.diagonal().copy(), moments[-1].copy()
+    for turn in range(count):
+        best = turn
+        if turn >= len(OWN_WINDOWS):
+            gains = cross[:-1] ** 2 / left[:-1]
+            best = int(gains.argmax())
+            if gains[best] <= WORTH * max(left[-1] / rows, FINEST**2):
+                break
+        factor[turn] = column = (moments[best] - factor[:turn, best] @ factor[:turn]) / np.sqrt(left[best])
+        left -= column * column
+        cross -= column * column[-1]
+        left[best] = np.inf
+        chosen.append(best)
+    weights, factor = np.zeros(count), factor[: len(chosen)]
+    weights[chosen] = np.linalg.solve(factor[:, chosen], factor[:, -1])
+    return weights, left[-1], len(chosen)

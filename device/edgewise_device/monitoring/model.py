@@ -1,9 +1,9 @@
 """A channel's healthy model, which predicts each step from the channel's own past and from its sources.
 
-A step is the mean of 2**level samples. Values are centred and scaled. A source enters in three shapes: as it is,
-bent to saturate, and that squared. Each past is a ring that is written twice, so that its newest values always lie
-in one run, newest first, and a prediction is two dot products. NaN in a past makes the prediction NaN, so that a channel
-is not judged until a hole has aged out.
+A step is the mean of 2**level samples. Values are centred and scaled. A source enters in four shapes: as it is, bent to
+saturate, that squared, and times the channel's last step, as an open window does. Each past is a ring that is written
+twice, so that its newest values always lie in one run, newest first, and a prediction is two dot products. NaN in a
+past makes the prediction NaN, so that a channel is not judged until a hole has aged out.
 """
 
 import math
@@ -12,28 +12,27 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgewise_device.compiled import kernel
-from edgewise_shared.arrays import Floats, Ints, Singles
+from edgewise_shared.arrays import Ints, Singles
 
-OWN_TAPS, SOURCE_TAPS, SHAPES, MAX_SOURCES = 64, 32, 3, 5
+OWN_TAPS, SOURCE_TAPS, SHAPES, MAX_SOURCES = 64, 32, 4, 5
 INPUTS = 1 + MAX_SOURCES
 SHORT_HOLE = 3  # Steps that are bridged: a source is held, and the channel itself is taken to be as predicted.
 FAR = 1e6  # Scaled values are clipped here.
 
 MODEL = np.dtype(
     [
+        *((name, np.int64) for name in ("inputs", "level", "steps")),  # No inputs: no model.
+        *((name, np.float64) for name in ("constant", "mean_push", "usual", "spread", "low", "high")),
+        *((name, np.int64, INPUTS) for name in ("input", "patience", "hole")),  # The channel itself, then its sources.
+        *((name, np.float64, INPUTS) for name in ("centre", "per_unit", "offered", "held")),
         ("own_weights", np.float32, OWN_TAPS),
         ("own_past", np.float32, 2 * OWN_TAPS),
         ("source_weights", np.float32, SOURCE_TAPS * SHAPES * MAX_SOURCES),
         ("source_past", np.float32, 2 * SOURCE_TAPS * SHAPES * MAX_SOURCES),
-        ("input", np.int64, INPUTS),  # The channel itself, then its sources.
-        ("patience", np.int64, INPUTS),
-        ("hole", np.int64, INPUTS),
-        *((name, np.float64, INPUTS) for name in ("centre", "per_unit", "total", "count", "held")),
-        *((name, np.int64) for name in ("inputs", "level", "steps")),  # No inputs: no model.
-        *((name, np.float64) for name in ("constant", "mean_push", "usual", "spread")),
     ],
     align=True,
 )
+"""`usual` is the error in the fit, and `spread` that which is expected. A healthy course lies from `low` to `high`."""
 
 
 def sources_of(model: np.void) -> Ints:
@@ -46,73 +45,45 @@ def targets_of(models: NDArray[np.void], source: int) -> Ints:
     return np.flatnonzero(((models["input"][:, 1:] == source) & in_use).any(axis=1))
 
 
-@kernel
-def replay(models: NDArray[np.void], steps: Floats, blind_from: int) -> Floats:
-    """Run the first model over `steps`, and from step `blind_from` on without the channel's own readings.
-
-    Returns two rows: the scaled errors, and the course that the model took the channel to have.
-    """
-    model, result = models[0], np.empty((2, steps.shape[1]))
-    for place in range(INPUTS):
-        model["total"][place] = model["count"][place] = 0
-    for column in range(steps.shape[1]):
-        offer(model, steps, column)
-        if column >= blind_from:
-            model["count"][0] = model["hole"][0] = 0
-        result[0, column] = predict(model)[0]
-        result[1, column] = own_mean(model, 0, 1)
-    return result
-
-
-@kernel
-def offer(model: np.void, steps: Floats, column: int) -> None:
-    for place in range(len(steps)):
-        if not math.isnan(steps[place, column]):
-            model["total"][place] += steps[place, column]
-            model["count"][place] += 1
+def newest_first(model: np.void, ring: Singles) -> Singles:
+    """The steps in a ring that turns with the model's own past."""
+    return ring[-model["steps"] & (OWN_TAPS - 1) :][:OWN_TAPS]
 
 
 @kernel
 def predict(model: np.void) -> tuple[float, float]:
-    """Take the step that `total` and `count` hold. Returns its error, and the sources' part of its prediction."""
+    """Take the step that is `offered`. Returns its error, and the sources' part of its prediction."""
     model["steps"] += 1
+    held, hole, past, own = model["held"], model["hole"], model["source_past"], model["held"][0]
     width = SHAPES * (model["inputs"] - 1)
-    at = (-model["steps"] & (SOURCE_TAPS - 1)) * width
-    past = model["source_past"]
-    for place in range(1, model["inputs"]):
-        value = _take(model, place, model["held"][place])
-        bent = value / math.sqrt(1 + value * value)
-        for copy in (at + SHAPES * (place - 1), at + SHAPES * (place - 1) + SOURCE_TAPS * width):
-            past[copy], past[copy + 1], past[copy + 2] = value, bent, bent * bent
-    push = dot(model["source_weights"], past, at, SOURCE_TAPS * width) - model["mean_push"]
+    at, length = (-model["steps"] & (SOURCE_TAPS - 1)) * width, SOURCE_TAPS * width
+    for place in range(model["inputs"]):
+        value = (model["offered"][place] - model["centre"][place]) * model["per_unit"][place]
+        if math.isnan(value):
+            hole[place] += 1
+            value = held[place] if hole[place] <= model["patience"][place] else math.nan
+        else:
+            value, hole[place] = min(max(value, -FAR), FAR), 0
+        held[place] = value
+        if place:
+            bent, lane = value / math.sqrt(1 + value * value), at + SHAPES * (place - 1)
+            for copy in (lane, lane + length):
+                past[copy], past[copy + 1], past[copy + 2], past[copy + 3] = value, bent, bent * bent, bent * own
+    push = dot(model["source_weights"], past, at, length) - model["mean_push"]
     at = -model["steps"] & (OWN_TAPS - 1)
-    expected = model["constant"] + push + dot(model["own_weights"], model["own_past"], at + 1, OWN_TAPS)
-    value = _take(model, 0, model["held"][0] if math.isnan(expected) else expected)
-    model["own_past"][at] = model["own_past"][at + OWN_TAPS] = value
-    return np.nan if model["hole"][0] else value - expected, push
+    expected = model["constant"] + push + own_part(model, model["own_past"], at)
+    if hole[0] and not math.isnan(expected + held[0]):
+        held[0] = min(max(expected, min(model["low"], own)), max(model["high"], own))
+    model["own_past"][at] = model["own_past"][at + OWN_TAPS] = held[0]
+    return math.nan if hole[0] else held[0] - expected, push
 
 
 @kernel
-def own_mean(model: np.void, age: int, steps: int) -> float:
-    """In the sensor's units, over `steps` steps from `age` back; the newest has age 0."""
-    at, total = (-model["steps"] & (OWN_TAPS - 1)) + age, 0.0
-    for place in range(at, at + steps):
-        total += model["own_past"][place]
-    return float(model["centre"][0] + total / steps / model["per_unit"][0])
-
-
-@kernel
-def _take(model: np.void, place: int, stand_in: float) -> float:
-    count, value = model["count"][place], stand_in
-    if count > 0:
-        value = min(max((model["total"][place] / count - model["centre"][place]) * model["per_unit"][place], -FAR), FAR)
-        model["hole"][place] = 0
-    else:
-        model["hole"][place] += 1
-        if model["hole"][place] > model["patience"][place]:
-            value = np.nan
-    model["total"][place], model["count"][place], model["held"][place] = 0, 0, value
-    return value
+def own_part(model: np.void, ring: Singles, at: int) -> float:
+    total = np.float32(0)
+    for tap in range(OWN_TAPS):
+        total += model["own_weights"][tap] * ring[np.uint64(at + 1 + tap)]
+    return float(total)
 
 
 @kernel

@@ -1,30 +1,9 @@
-"""What the monitor needs of the estimator: its graph, and the recent past that it keeps."""
-
-from typing import Protocol
+"""Some channels' recent steps, from the estimator's pyramid."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from edgewise_shared.arrays import Flags, Floats, Ints
-
-
-class Wiring(Protocol):
-    @property
-    def level(self) -> Ints: ...
-    @property
-    def lag(self) -> Ints: ...
-    @property
-    def left_out(self) -> Flags: ...
-
-
-class Pyramid(Protocol):
-    levels: int
-    length: int
-    rings: Floats
-    joints: NDArray[np.int8]
-
-    def steps(self, level: int) -> int: ...
-    def held(self, level: int) -> int: ...
+from edgewise_device.estimator.signal.pyramid import Pyramid
+from edgewise_shared.arrays import Floats, Ints
 
 
 def recent(pyramid: Pyramid, level: int, steps: int, channels: Ints) -> Floats:
@@ -36,5 +15,4 @@ def recent(pyramid: Pyramid, level: int, steps: int, channels: Ints) -> Floats:
 
 def joints(pyramid: Pyramid, level: int, steps: int) -> Ints:
     """The places, among the last `steps`, of those that do not follow the step before."""
-    end = pyramid.steps(level)
-    return np.flatnonzero(pyramid.joints[level].take(np.arange(end - steps, end) % pyramid.length) > level)
+    return np.flatnonzero(pyramid.recent_joints(level, steps) > level)

@@ -8,10 +8,13 @@ target followed it. If the course does, only the sensor moved.
 import numpy as np
 from numpy.typing import NDArray
 
-from edgewise_device.monitoring.casebook import NEVER, PLANT, SENSOR, TRACE_LENGTH, TRACES, UNKNOWN, moved
-from edgewise_device.monitoring.model import OWN_TAPS, replay, sources_of, targets_of
-from edgewise_device.monitoring.past import Pyramid, recent
-from edgewise_device.monitoring.signs import ABSENCES, DRIFTED, SHIFTED, WOKE
+from edgewise_device.estimator.signal.pyramid import Pyramid
+from edgewise_device.monitoring.casebook import PLANT, SENSOR, TRACE_LENGTH, TRACES, UNKNOWN, moved
+from edgewise_device.monitoring.model import OWN_TAPS, sources_of, targets_of
+from edgewise_device.monitoring.past import recent
+from edgewise_device.monitoring.signs import ABSENCES, DRIFTED, NEVER, SHIFTED, WOKE
+from edgewise_device.monitoring.stream import rehearse
+from edgewise_device.monitoring.watches import WATCH
 from edgewise_shared.arrays import Floats
 
 LONGEST = 512  # Steps of an incident that are looked at.
@@ -46,10 +49,20 @@ class _Stretch:
 
     def errors(self, steps: Floats) -> Floats:
         """In standard deviations."""
-        return replay(self._model.copy(), steps, steps.shape[1])[0, self.lead :] / float(self._model["spread"][0])
+        return self._replay(steps)[0, self.lead :] / float(self._model["spread"][0])
 
     def course(self, steps: Floats) -> Floats:
-        return replay(self._model.copy(), steps, self.lead)[1]
+        """In the sensor's units, without the channel's own readings from the onset on."""
+        blind = steps.copy()
+        blind[0, self.lead :] = np.nan
+        course: Floats = self._replay(blind)[1]
+        return course / float(self._model["per_unit"][0, 0]) + float(self._model["centre"][0, 0])
+
+    def _replay(self, steps: Floats) -> Floats:
+        model, result = self._model.copy(), np.empty((2, steps.shape[1]))
+        model["patience"][0, 0] = NEVER
+        rehearse(model, np.zeros(1, WATCH), steps, 0.0, result)
+        return result
 
 
 def _trace_effects(case: np.void, models: NDArray[np.void], pyramid: Pyramid, until: int) -> None:
@@ -74,7 +87,7 @@ def _trace_effects(case: np.void, models: NDArray[np.void], pyramid: Pyramid, un
             spared[1 + sources_of(models[target]).tolist().index(source)] -= np.interp(stretch.times, times, change)
             if_false, if_real = stretch.errors(spared) ** 2, stretch.errors(read) ** 2
             real = float(np.nansum(if_false - if_real)) / 2
-            fits &= source != cause or np.nansum(if_false) < STILL_FITS * len(if_false)
+            fits &= source != cause or float(np.nansum(if_false)) < STILL_FITS * len(if_false)
             verdict += real * (source == cause)
             if real > CONVINCING:
                 followed[target] = True
@@ -100,6 +113,7 @@ def _measure(case: np.void, readings: Floats, astray: Floats) -> None:
 def _keep_traces(case: np.void, pyramid: Pyramid, level: int) -> None:
     """From a third of a trace before the onset, in steps long enough to reach the moment at which it was raised."""
     level = max(level, (int(case["sample"] - case["since"]) // (TRACE_LENGTH // 2)).bit_length())
+    level = min(level, pyramid.levels - 1)
     total = pyramid.steps(level)
     wanted = max((case["since"] >> level) - TRACE_LENGTH // 3, 0)
     channels = list(dict.fromkeys(moved(case)[: TRACES - 1] + np.flatnonzero(case["sources"]).tolist() + moved(case)))

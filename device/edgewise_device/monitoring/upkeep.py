@@ -3,83 +3,90 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from edgewise_device.estimator.signal.pyramid import Pyramid
+from edgewise_device.estimator.wiring import Wiring
 from edgewise_device.monitoring.fitting import fit
 from edgewise_device.monitoring.model import INPUTS, SHORT_HOLE, SOURCE_TAPS
-from edgewise_device.monitoring.past import Pyramid, Wiring, joints, recent
-from edgewise_device.monitoring.signs import ACCEPTED, ENDINGS, FLUKE, WOKE, Sign
-from edgewise_device.monitoring.watches import rehearse
+from edgewise_device.monitoring.past import joints, recent
+from edgewise_device.monitoring.signs import ACCEPTED, ENDINGS, FLUKE, NEVER, WOKE, Sign
+from edgewise_device.monitoring.stream import rehearse
+from edgewise_device.monitoring.watches import MARGIN
 from edgewise_shared.arrays import Floats, Ints
 
 WINDOW = 4096  # Steps that a fit looks at.
 LONGEST_KEPT = 16 * WINDOW  # Steps after which any model is fitted again.
 SPANS = 24  # Unhealthy stretches that are remembered for a channel.
-WORK = 12 * WINDOW  # Steps fitted in one call, so that acquisition is never held up for long.
+WORK = 8 * WINDOW  # Values fitted in one call, so that acquisition is never held up for long.
 FEWEST_STEPS = 256
 REACH = SOURCE_TAPS // 2  # A level suits a channel if its lags and its memory are at most so many steps.
 COARSER = 2  # A channel that only wanders suits no level, and gets this many more than the estimator gave it.
 CAUTION = 40  # A model that has seen only so many of the channel's memories doubles the error that it expects.
-BAR = 11
-FORGIVEN = 8
+BAR = 11  # The lowest, as a log-likelihood ratio, for one channel alone.
+FORGIVEN = 8  # The errors' mean and size are followed over one part in so many of the present normal.
 HOLD = 40  # Quiet steps that end a deviation, for a channel without memory.
-OPEN = np.iinfo(np.int64).max
 
 PLAN = np.dtype(
     [("unhealthy", np.int64, (SPANS, 2)), ("offered", np.uint64)]
-    + [(name, np.int64) for name in ("born", "fitted", "due", "settled")]
+    + [(name, np.int64) for name in ("born", "fitted", "stale", "due")]
 )
-"""In samples: `born` starts the present normal, `due` is the next fit, and before `settled` a change of wiring waits."""
+"""In samples: `born` starts the present normal, and at `due` the model is fitted if it is `stale` or has a new source.
+`offered` has a bit for each source that the last fit could choose. `unhealthy` holds starts and ends, newest first.
+"""
 
 
 class Upkeep:
-    def __init__(self, sensors: NDArray[np.void], models: NDArray[np.void], watches: NDArray[np.void]) -> None:
-        self._sensors, self._models, self._watches = sensors, models, watches
+    def __init__(
+        self, sensors: NDArray[np.void], models: NDArray[np.void], watches: NDArray[np.void], steps: Floats
+    ) -> None:
+        self._sensors, self._models, self._watches, self._steps = sensors, models, watches, steps
         self.plans = np.zeros(len(models), PLAN)
+        self._bits = np.uint64(1) << np.arange(len(models), dtype=np.uint64) % np.uint64(64)
 
     def note(self, sign: Sign) -> None:
         """Keep faults out of later fits."""
         plan = self.plans[sign.channel]
         spans = plan["unhealthy"]
         if sign.kind == ACCEPTED:
-            plan["born"], plan["due"], plan["settled"] = spans[0, 0], 0, 0
+            plan["born"], plan["stale"], plan["due"] = spans[0, 0], 0, 0
             spans[:] = 0
         elif sign.kind == FLUKE:
-            spans[:-1], plan["due"] = spans[1:], 0
+            spans[:-1], plan["stale"], plan["due"] = spans[1:], 0, 0
         elif sign.kind in ENDINGS:
-            spans[0, 1] = sign.since
-        elif sign.kind != WOKE and spans[0, 1] != OPEN:
+            spans[0, 1], plan["due"] = sign.since, 0
+        elif sign.kind != WOKE and spans[0, 1] != NEVER:
             spans[1:] = spans[:-1]
-            spans[0] = sign.since, OPEN
+            spans[0], plan["due"] = (sign.since, NEVER), NEVER
 
     def refit(self, wiring: Wiring, pyramid: Pyramid, now: int) -> None:
-        plans = self.plans
-        well = plans["unhealthy"][:, 0, 1] != OPEN
-        if (idle := well & wiring.left_out).any():  # A copy of another channel would be blamed for that one's moves.
-            self._models["inputs"][idle] = plans["due"][idle] = 0
-        free = well & ~idle & (plans["settled"] <= now)
-        if not free.any():
-            return
-        lags = wiring.lag * ~(self._sensors["missing"] | self._sensors["stuck"])[:, None]
-        np.fill_diagonal(lags, 0)
-        marks = np.arange(1, len(plans) + 1, dtype=np.uint64) ** np.uint64(5)
-        offered = marks @ (lags > 0) * np.uint64(64) + wiring.level.astype(np.uint64)
-        wanted = np.flatnonzero(free & ((plans["due"] <= now) | (offered != plans["offered"])))
-        work = 0
-        for channel in wanted[np.argsort(plans["fitted"][wanted], kind="stable")].tolist():
+        """Fit some of the models that are due, the longest overdue first."""
+        plans, work = self.plans, 0
+        due = np.flatnonzero(plans["due"] <= now)
+        lags = wiring.lag[:, due] * ~(self._sensors["missing"] | self._sensors["stuck"])[:, None]
+        lags[due, np.arange(len(due))] = 0
+        offered = np.bitwise_or.reduce(self._bits[:, None] * (lags > 0))
+        idle = wiring.left_out[due]  # A copy of another channel would be blamed for that one's moves.
+        self._models["inputs"][due[idle]] = plans["stale"][due[idle]] = 0
+        wanted = ~idle & ((plans["stale"][due] <= now) | (offered & ~plans["offered"][due] > 0))
+        done = ~wanted
+        for place in sorted(np.flatnonzero(wanted).tolist(), key=lambda place: plans["due"][due[place]]):
+            channel, done[place] = int(due[place]), True
             plan, age = plans[channel], now - int(plans["born"][channel])
-            level, memory = self._pace(channel, int(wiring.level[channel]), int(lags[:, channel].max()), pyramid, age)
-            plan["settled"] = now + min(age // 8, WINDOW << level)
-            if self._renew(channel, lags[:, channel], level, memory, pyramid, now):
-                plan["offered"], plan["fitted"] = offered[channel], now
-                plan["due"] = now + min(age * (1 if age < WINDOW << level else 3), LONGEST_KEPT << level)
-            work += min(age >> level, WINDOW) + WINDOW // 4
+            level, memory = self._pace(channel, int(wiring.level[channel]), int(lags[:, place].max()), pyramid, age)
+            if self._renew(channel, lags[:, place], level, memory, pyramid, now):
+                plan["offered"], plan["fitted"] = offered[place], now
+                plan["stale"] = now + min(age * (1 if age < WINDOW << level else 3), LONGEST_KEPT << level) * 7 // 8
+            work += min(age >> level, WINDOW) * (1 + min(int(np.count_nonzero(lags[:, place])), INPUTS)) + WINDOW // 2
             if work >= WORK:
                 break
+        ages = np.maximum(now - plans["born"][due[done]], FEWEST_STEPS)
+        waits = np.minimum(1 << np.log2(ages / 4).astype(int), WINDOW << self._models["level"][due[done]])
+        plans["due"][due[done]] = now - now % waits + waits
 
     def _pace(self, channel: int, wired: int, longest_lag: int, pyramid: Pyramid, age: int) -> tuple[int, int]:
         """The finest level whose model reaches the channel's lags and its memory, and that memory in steps."""
         needed = max(-(-longest_lag // REACH), round(self._sensors["spacing"][channel]), 1)
         coarsest = min(max((age // FEWEST_STEPS).bit_length() - 1, 0), pyramid.levels - 1)
-        level = min((needed - 1).bit_length(), coarsest)
+        level = min(max((needed - 1).bit_length(), min(int(self._models["level"][channel]) - 1, wired)), coarsest)
         while True:
             memory = _memory(self._healthy(pyramid, level, np.array([channel]))[0])
             if memory <= REACH or level >= min(coarsest, wired + COARSER):
@@ -109,35 +116,32 @@ class Upkeep:
         if not rows:
             return False
         model, state, plan = self._models[channel], self._watches[channel], self.plans[channel]
-        outlived = model["level"] == level and plan["fitted"] - plan["born"] > WINDOW << level
-        kept = state["peak"] * outlived * 0.5 ** ((now - plan["fitted"] >> level) / (4 * LONGEST_KEPT))
+        bars = BAR + np.log(len(self.plans))
+        if model["level"] == level and plan["fitted"] - plan["born"] > WINDOW << level:
+            bars = np.maximum(bars, state["bar"] * 0.5 ** ((now - plan["fitted"] >> level) / (4 * LONGEST_KEPT)))
         self._models[channel], self._watches[channel] = trial, 0
-        used = np.isin(inputs, model["input"][: model["inputs"]])
         model["own_past"] = model["source_past"] = np.nan
         model["spread"] = model["usual"] * (1 + (CAUTION * memory / rows) ** 2)
-        state["bar"], state["power"], state["move"] = np.inf, 1, self._sensors["move"][channel]
+        sensor = self._sensors[channel]
+        state["bar"], state["power"], state["last_value"] = bars, 1, sensor["value"]
+        state["per_move"] = 1 / (sensor["move"] + 1e-150)
         state["rate"] = FORGIVEN / max((now - plan["born"]) >> level, 16 * FORGIVEN)
         state["hold"] = HOLD * (1 + min(memory, REACH) / 8)
-        late = self._unpooled(pyramid, level, inputs[used], now)
-        rehearse(self._models, self._watches, channel, steps[used], late, self._sensors["grain"][channel])
-        state["peak"] = np.maximum(np.maximum(state["peak"], state["top"]), kept)
-        state["evidence"] = state["top"] = 0
-        state["rising_since"], state["bar"] = now, BAR + np.log(len(self.plans))
+        used = model["input"][: model["inputs"]]
+        steps = steps[(used[:, None] == inputs).argmax(axis=1)]
+        if now >> level > pyramid.steps(level):  # The pyramid is a sample behind.
+            steps = np.column_stack([steps, self._steps[level, now >> level & 1, used]])
+        one = slice(channel, channel + 1)
+        rehearse(self._models[one], self._watches[one], steps, sensor["grain"], np.empty((2, steps.shape[1])))
+        state["bar"] = np.maximum(state["bar"], MARGIN * state["top"])
+        state["evidence"] = state["top"] = state["age"] = 0
         return True
-
-    def _unpooled(self, pyramid: Pyramid, level: int, inputs: Ints, now: int) -> Floats:
-        """The samples after the level's last step. The pyramid lags the stream, so the newest are the monitor's own."""
-        first, pooled = pyramid.steps(level) << level, pyramid.steps(0)
-        latest = self._sensors["latest"][inputs]
-        samples = np.hstack(
-            [recent(pyramid, 0, pooled - first, inputs), latest[:, latest.shape[1] - max(now - pooled, 0) :]]
-        )
-        return np.ascontiguousarray(samples[:, : max(now - first, 0)])
 
 
 def _memory(steps: Floats) -> int:
     """The age, roughly and up to twice `REACH`, at which the channel's correlation with its past has halved."""
-    deviations = np.where(np.isfinite(steps), steps - np.nansum(steps) / max(np.isfinite(steps).sum(), 1), 0)
+    present = np.isfinite(steps)
+    deviations = np.where(present, steps - steps[present].sum() / max(int(present.sum()), 1), 0)
     half = deviations @ deviations / 2
     return next((age for age in (1, 2, 4, 6, 8, 12, REACH) if deviations[age:] @ deviations[:-age] <= half), 2 * REACH)
 
@@ -150,4 +154,5 @@ def _likeliest(steps: Floats, lags: Ints) -> Ints:
     matches = [
         abs(np.roll(row, lag) @ changes[0]) / (np.linalg.norm(row) or 1) for row, lag in zip(changes, lags, strict=True)
     ]
-    return np.sort(np.argsort(matches, kind="stable")[-INPUTS:] if changes[0].any() else np.arange(1))
+    matches[0] = np.inf
+    return np.sort(np.argsort(matches, kind="stable")[-INPUTS:])

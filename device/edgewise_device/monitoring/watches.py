@@ -9,40 +9,33 @@ tails and slow wander cost time, not false alerts. Nothing is learned during a d
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
 from edgewise_device.compiled import kernel
-from edgewise_device.monitoring.model import OWN_TAPS, dot, offer, own_mean, predict
-from edgewise_device.monitoring.signs import ACCEPTED, CALMED, DRIFTED, FLUKE, NOISIER, SHIFTED, UNCOUPLED, tell
-from edgewise_shared.arrays import Floats, Ints
+from edgewise_device.monitoring.model import OWN_TAPS, own_part
 
 SHIFTS = (2.0, -2.0, 0.5, -0.5, 0.125, -0.125)  # The first tests: the mean error moves by so many standard deviations.
 CUT, NOISE, JUMP, JITTER, TESTS = range(len(SHIFTS), len(SHIFTS) + 5)
 NOISE_FACTOR = 2.5  # Of the variance.
 CLIP = 4.0  # In standard deviations, so that no one error decides.
-MARGIN = 1.5
+MARGIN = 1.5  # Of a bar over the highest evidence in health.
 RENEWAL = 0.8  # During a deviation, this share of a bar is enough.
-FLARE = 6
-SLIGHT = 2.0
-SLACK = 0.2
-LASTING = 1024  # Steps, at the least, after which a deviation is the new normal.
+FLARE = 6  # A deviation that grows by this factor is a new one.
+SLACK = 0.2  # The share of a sudden push from the sources that a model may get wrong.
+TINY = 1e-30  # Keeps fading sums from becoming subnormal numbers, which are slow.
 
 WATCH = np.dtype(
-    [(name, np.float64, TESTS) for name in ("evidence", "top", "peak", "gain")]
-    + [("rising_since", np.int64, TESTS), ("astray", np.float32, 2 * OWN_TAPS)]
-    + [
-        (name, np.float64)
-        for name in ("bar", "rate", "bias", "power", "last_error", "error_before", "offset", "offsets")
-    ]
-    + [(name, np.float64) for name in ("peak_if_fluke", "bars_passed", "distances", "tolerance", "last_push")]
-    + [(name, np.float64) for name in ("move", "moved", "jitter", "last_value", "last_move")]
-    + [(name, np.int64) for name in ("hold", "quiet_needed", "began", "rang", "offset_steps", "first_test")]
-    + [("deviating", np.bool_)],
+    [(name, np.float64, TESTS) for name in ("gain", "evidence", "top", "bar", "age")]
+    + [(name, np.float64) for name in ("rate", "bias", "power", "tolerance", "last_push", "last_error", "error_before")]
+    + [(name, np.float64) for name in ("per_move", "moved", "jitter", "last_value", "last_move")]
+    + [(name, np.float64) for name in ("first_evidence", "bars_passed", "distances", "offset", "offsets")]
+    + [(name, np.int64) for name in ("hold", "quiet_needed", "longest", "lasted", "quiet", "offset_steps")]
+    + [("first_test", np.int64)]
+    + [(name, np.bool_) for name in ("deviating", "news")]
+    + [("astray", np.float32, 2 * OWN_TAPS)],
     align=True,
 )
-"""`top` is the highest evidence since it was last zero, and `peak` the highest such top in health. `bias` and `power`
-follow the errors' mean and mean square at `rate`. `hold` is the usual count of quiet steps that ends a deviation.
-`began` and `rang` are sample counts.
+"""`top` is the highest evidence, and `age` the count of steps, since it was last zero. `bias` and `power` follow the
+errors' mean and mean square at `rate`. A deviation has `lasted` so many steps, of which the last were `quiet`.
 
 In health, `astray` is a ring of the errors. In a deviation it holds how far the channel is from the course that it
 would have taken; `offset` is that smoothed, and `offsets` its sum over `offset_steps`.
@@ -50,101 +43,44 @@ would have taken; `offset` is that smoothed, and `offsets` its sum over `offset_
 
 
 @kernel
-def watch(
-    models: NDArray[np.void],
-    watches: NDArray[np.void],
-    values: Floats,
-    grains: Floats,
-    rows: int,
-    start: int,
-    known: Ints,
-    signs: Floats,
-) -> None:
-    """Take the first `rows` columns of the cleaned `values`, which follow sample `start`."""
-    for channel in range(len(models)):
-        model, state = models[channel], watches[channel]
-        step, row = 1 << model["level"], 0
-        while row < rows and model["inputs"] > 0:
-            end = min(((start + row) | (step - 1)) + 1 - start, rows)
-            for place in range(model["inputs"]):
-                source = model["input"][place]
-                for column in range(row, end):
-                    if not math.isnan(values[source, column]):
-                        model["total"][place] += values[source, column]
-                        model["count"][place] += 1
-            for column in range(row, end * (step > 1)):
-                _add_jitter(state, values[channel, column])
-            row, sample = end, start + end
-            if sample & (step - 1) == 0:
-                test = _weigh(model, state, grains[channel, row - 1], sample)
-                if test >= 0 or state["deviating"]:
-                    _judge(model, state, test, sample, signs, known[row], channel)
-
-
-@kernel
-def rehearse(
-    models: NDArray[np.void], watches: NDArray[np.void], channel: int, steps: Floats, samples: Floats, grain: float
-) -> None:
-    """Run a new model over the healthy `steps` of its inputs, and the `samples` after them.
-
-    That fills its past, and finds each test's peak.
-    """
-    model, state = models[channel], watches[channel]
-    for column in range(steps.shape[1]):
-        offer(model, steps, column)
-        _weigh(model, state, grain, 0)
-    for column in range(samples.shape[1]):
-        offer(model, samples, column)
-        if (column + 1) & ((1 << model["level"]) - 1) == 0:
-            _weigh(model, state, grain, 0)
-
-
-@kernel
-def _add_jitter(state: np.void, value: float) -> None:
+def add_jitter(state: np.void, value: float) -> None:
     """A step's mean hides a sensor's noise, so that is measured sample by sample, by how sharply the reading turns."""
     if not math.isnan(value):
-        move, last = value - state["last_value"], state["last_move"]
-        turn = (move * last < 0) * min(abs(move), abs(last))
-        state["jitter"] += (min(turn / (state["move"] + 1e-300), CLIP) - 1.25) / 2
-        state["moved"] += (min(abs(move), 1e6 * state["move"]) - state["moved"]) / 16
+        move, last = (value - state["last_value"]) * state["per_move"], state["last_move"]
+        state["jitter"] += (min(min(abs(move), abs(last)), CLIP) * (move * last < 0) - 1.25) / 2
+        state["moved"] += (min(abs(move), 1e6) + TINY - state["moved"]) / 16
         state["last_value"], state["last_move"] = value, move
 
 
 @kernel
-def _weigh(model: np.void, state: np.void, grain: float, sample: int) -> int:
-    """Add one step's evidence to each test. Returns a test that rings, or -1."""
-    error, push = predict(model)
-    healthy, at = not state["deviating"], -model["steps"] & (OWN_TAPS - 1)
-    state["astray"][at] = state["astray"][at + OWN_TAPS] = 0 if math.isnan(error) else error - state["bias"]
-    state["gain"][JITTER], state["jitter"] = state["jitter"], 0
-    if math.isnan(error):
-        return -1
-    spread = max(model["spread"] * math.sqrt(max(state["power"], 1.0)), grain * model["per_unit"][0])
-    state["tolerance"] += (SLACK * (push - state["last_push"])) ** 2 - state["tolerance"] / 2
-    state["last_push"] = push
-    per_spread = 1 / math.sqrt(spread**2 + state["tolerance"])
-    error = (error - state["bias"]) * per_spread
-    z, gain = min(max(error, -CLIP), CLIP), state["gain"]
+def weigh(model: np.void, state: np.void, error: float, push: float, grain: float) -> bool:
+    """Add one step's evidence to each test. Returns whether one rings."""
+    gain, evidence, top, bar, age = state["gain"], state["evidence"], state["top"], state["bar"], state["age"]
+    at, error, known = -model["steps"] & (OWN_TAPS - 1), error - state["bias"], not math.isnan(error)
+    state["astray"][at] = state["astray"][at + OWN_TAPS] = error if known else 0.0
+    gain[JITTER], state["jitter"] = state["jitter"], 0
+    if not known:
+        return False
+    power, grain, slack = max(state["power"], 1.0), grain * model["per_unit"][0], SLACK * (push - state["last_push"])
+    state["tolerance"], state["last_push"] = state["tolerance"] / 2 + slack * slack + TINY, push
+    spread = math.sqrt(max(model["spread"] * model["spread"] * power, grain * grain) + state["tolerance"])
+    error /= spread
+    z, lost = min(max(error, -CLIP), CLIP), min(max(-0.7 * push / spread, -SHIFTS[0]), SHIFTS[0])
     for test in range(CUT):
         gain[test] = SHIFTS[test] * (z - SHIFTS[test] / 2)
-    lost = min(max(-0.7 * push * per_spread, -SHIFTS[0]), SHIFTS[0])
     gain[CUT] = lost * (z - lost / 2)
     gain[NOISE] = (z * z * (1 - 1 / NOISE_FACTOR) - math.log(NOISE_FACTOR)) / 2
-    gain[JUMP] = _jump(model, state, error) - state["evidence"][JUMP]
+    gain[JUMP] = _jump(model, state, error) - evidence[JUMP]
+    healthy, rings = 1.0 - state["deviating"], False
     state["bias"] += healthy * state["rate"] * z * spread
-    state["power"] += healthy * state["rate"] * (z * z * max(state["power"], 1.0) - state["power"])
-
-    ringing = -1
-    share = 1.0 if healthy else RENEWAL
+    state["power"] += healthy * state["rate"] * (z * z * power - state["power"])
     for test in range(TESTS):
-        evidence = max(state["evidence"][test] + gain[test], 0.0)
-        top, rising = max(state["top"][test], evidence), evidence > 0
-        state["evidence"][test], state["top"][test] = evidence, top * rising
-        state["peak"][test] = max(state["peak"][test], top * (healthy and not rising))
-        state["rising_since"][test] = state["rising_since"][test] if rising else sample
-        if evidence > share * max(state["bar"], MARGIN * state["peak"][test]):
-            ringing = test
-    return ringing
+        risen = max(evidence[test] + gain[test], 0.0)
+        rising = 1.0 if risen > 0 else 0.0
+        bar[test] = max(bar[test], top[test] * (1 - rising) * healthy * MARGIN)
+        evidence[test], top[test], age[test] = risen, max(top[test], risen) * rising, (age[test] + 1) * rising
+        rings |= risen > bar[test] * (RENEWAL + (1 - RENEWAL) * healthy)
+    return rings
 
 
 @kernel
@@ -155,92 +91,34 @@ def _jump(model: np.void, state: np.void, error: float) -> float:
     first, second = model["own_weights"][0], model["own_weights"][1]
     off_later = later + first * jump
     off_now = error + first * off_later + second * jump
-    echo, last_echo = 1 - first, 1 - first - second
-    energy = 1 + echo**2 + last_echo**2
+    echo, last_echo = 1.0 - first, 1.0 - first - second
+    energy = 1 + echo * echo + last_echo * last_echo
     size = min(abs(jump + echo * later + last_echo * error) / energy, 1.5 * abs(jump))
-    return float((min(off_later * jump, off_now * jump) > 0.4 * jump**2) * size**2 * energy / 2)
+    return float((min(off_later * jump, off_now * jump) > 0.4 * jump * jump) * size * size * energy / 2)
 
 
 @kernel
-def _judge(model: np.void, state: np.void, test: int, sample: int, signs: Floats, now: int, channel: int) -> None:
-    """Begin, prolong or end a deviation. `test` is the one that rings, or -1."""
-    step, begins = 1 << model["level"], not state["deviating"]
-    since = sample - 3 * step if test == JUMP else state["rising_since"][test]
-    age = max((sample - since) // step, 1)
-    if begins:
-        state["peak_if_fluke"], state["first_test"] = state["evidence"][test], test
-    else:
-        distance, lasted = _go_astray(model, state, 0), (sample - state["began"]) // step
-        begins = test >= 0 and lasted > state["hold"] and abs(distance) > FLARE * state["distances"] / lasted
-        if begins:  # A far greater fault is not to hide behind a mild one.
-            tell(signs, now, channel, CALMED, since, 0.0, 0.0)
-        state["distances"] += abs(distance)
-        if _still_offset(state, distance) or test >= 0:
-            state["rang"] = sample
-    if begins:
-        kind, before, after = _begin(model, state, test, age)
-        tell(signs, now, channel, kind, since, before, after)
-        state["deviating"], state["began"], state["rang"] = True, sample, sample
-        state["quiet_needed"], state["bars_passed"], state["distances"] = max(state["hold"], min(age, LASTING)), 0, 0
-    if test >= 0:
-        state["bars_passed"] += state["evidence"][test] / max(state["bar"], MARGIN * state["peak"][test])
-        for other in range(TESTS):
-            state["evidence"][other], state["top"][other], state["rising_since"][other] = 0, 0, sample
-    lasted = (state["rang"] - state["began"]) // step
-    if lasted > LASTING:
-        tell(signs, now, channel, ACCEPTED, sample, 0.0, 0.0)
-        state["deviating"], state["bar"] = False, np.inf
-    elif sample - state["rang"] > state["quiet_needed"] * step:
-        fluke = state["bars_passed"] < SLIGHT and lasted < state["hold"]
-        if fluke:
-            state["peak"][state["first_test"]] = state["peak_if_fluke"]
-        tell(signs, now, channel, FLUKE if fluke else CALMED, state["rang"], 0.0, 0.0)
-        state["deviating"] = False
+def prolong(model: np.void, state: np.void, rings: bool) -> bool:
+    """Take one more step of a deviation. Returns whether it is over, or has flared up into another.
 
-
-@kernel
-def _begin(model: np.void, state: np.void, test: int, age: int) -> tuple[int, float, float]:
-    """Work out what the channel has done in the last `age` steps."""
-    at, astray, unit = -model["steps"] & (OWN_TAPS - 1), state["astray"], 1 / model["per_unit"][0]
-    span, reach, squares, offset = min(max(age // 2, 2), 16), min(age, OWN_TAPS), 0.0, 0.0
-    for back in range(OWN_TAPS - 1, -1, -1):
-        place = (at + back) & (OWN_TAPS - 1)
-        squares += astray[place] ** 2 * (back < reach)
-        if not state["deviating"]:
-            astray[place] = astray[place + OWN_TAPS] = astray[place] * (back < reach)
-            _go_astray(model, state, back)
-        offset += astray[place] * (back < span) / span
-    state["offset"], state["offsets"], state["offset_steps"] = offset, offset * span, span
-    after = own_mean(model, 0, span)
-    before = own_mean(model, age, span) if age + span <= OWN_TAPS else np.nan
-    spread = math.sqrt(squares / reach)
-    if test == NOISE and abs(offset) < spread:
-        return NOISIER, model["usual"] * unit, spread * unit
-    if test == JITTER:
-        return NOISIER, state["move"], state["moved"]
-    if test == CUT:
-        return UNCOUPLED, 0.0, 0.0
-    if 0.5 < (after - before) / (offset * unit) < 2:
-        return SHIFTED, before, after
-    return DRIFTED, after - offset * unit, after
-
-
-@kernel
-def _go_astray(model: np.void, state: np.void, age: int) -> float:
-    """Turn the error of that age into a distance from the healthy course, given the distances before it."""
-    at, astray = (age - model["steps"]) & (OWN_TAPS - 1), state["astray"]
-    distance = astray[at] + dot(model["own_weights"], astray, at + 1, OWN_TAPS - age)
+    A model that leans on the channel's past soon stops erring after a shift, though the shift is still there. So the
+    errors are added up into a distance from the healthy course, and the deviation lasts while that does.
+    """
+    at, astray, value = -model["steps"] & (OWN_TAPS - 1), state["astray"], model["held"][0]
+    distance = astray[at] + own_part(model, astray, at)
+    distance = min(max(distance, min(0.0, value - model["high"])), max(0.0, value - model["low"]))
     astray[at] = astray[at + OWN_TAPS] = distance
-    return float(distance)
-
-
-@kernel
-def _still_offset(state: np.void, distance: float) -> bool:
-    """A model that leans on the channel's past soon stops erring after a shift, though the shift is still there."""
+    state["lasted"] += 1
+    if rings and state["lasted"] > state["hold"] and abs(distance) * state["lasted"] > FLARE * state["distances"]:
+        state["quiet"] = 0
+        return True
+    state["distances"] += abs(distance)
     state["offset"] += (distance - state["offset"]) / 8
-    if state["offset_steps"] and state["offset"] * state["offset_steps"] / state["offsets"] > 1 / 3:
-        state["offsets"] += distance
-        state["offset_steps"] += 1
-    else:
-        state["offset_steps"] = 0
-    return bool(state["offset_steps"] > 0)
+    offset = state["offset"] * state["offset_steps"] / state["offsets"] > 1 / 3
+    state["offsets"], state["offset_steps"] = state["offsets"] + distance, (state["offset_steps"] + 1) * offset
+    state["quiet"] = 0 if rings or offset else state["quiet"] + 1
+    if rings:
+        state["bars_passed"] += 1
+        for test in range(TESTS):
+            state["evidence"][test] = state["top"][test] = state["age"][test] = 0
+    return bool(state["quiet"] > state["quiet_needed"] or state["lasted"] - state["quiet"] > state["longest"])
