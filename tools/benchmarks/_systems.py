@@ -5,12 +5,14 @@ A same-instant link is a frozenset.
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from scipy import signal
 
 from edgewise_device import OnlineEstimator
 from edgewise_shared.arrays import Floats
+from edgewise_shared.graph import Graph
 
 Truth = set[tuple[int, int] | frozenset[int]]
 System = tuple[Floats, Truth]
@@ -18,10 +20,18 @@ Random = np.random.Generator
 LENGTH = 3000
 
 
-def found_links(samples: Floats, **settings: float) -> Truth:
-    estimator = OnlineEstimator([str(n) for n in range(samples.shape[1])], **settings)
+def estimate(samples: Floats, channels: list[str] | None = None, **settings: Any) -> Graph:
+    """As `infer` does it, unless a `memory` is given."""
+    estimator = OnlineEstimator(channels or samples.shape[1], **{"memory": 0} | settings)
     estimator.update(samples)
-    ends = (((int(link.source), int(link.target)), link.directed) for link in estimator.graph().links)
+    if estimator.settings.memory == 0:
+        estimator.conclude()
+    return estimator.graph()
+
+
+def found_links(samples: Floats, memory: int | None = None, **settings: Any) -> Truth:
+    graph = estimate(samples, [str(n) for n in range(samples.shape[1])], memory=memory, **settings)
+    ends = (((int(link.source), int(link.target)), link.directed) for link in graph.links)
     return {pair if directed else frozenset(pair) for pair, directed in ends}
 
 

@@ -3,18 +3,12 @@
 import numpy as np
 import pytest
 
-from benchmarks._systems import NUISANCES, SYSTEMS, chain, found_links, lazy, past, unrelated
+from benchmarks._systems import NUISANCES, SYSTEMS, chain, estimate, found_links, lazy, past, unrelated
 from edgewise_device import OnlineEstimator
 
 
 def random(seed=0):
     return np.random.default_rng(seed)
-
-
-def estimate(samples, **settings):
-    estimator = OnlineEstimator(samples.shape[1], **{"memory": 0} | settings)
-    estimator.update(samples)
-    return estimator.graph()
 
 
 def mistakes(systems, **settings):
@@ -30,7 +24,7 @@ def test_known_systems(name):
     assert missed <= 1
 
 
-@pytest.mark.parametrize("memory", [0, 1000])
+@pytest.mark.parametrize("memory", [0, None])
 @pytest.mark.parametrize("nuisance", NUISANCES)
 def test_true_links_survive_each_nuisance(nuisance, memory):
     systems = [chain(random(seed)) for seed in range(3)]
@@ -113,6 +107,7 @@ def test_a_lag_never_reaches_across_a_gap():
     for piece in np.split(x, 300):
         estimator.update(piece)
         estimator.gap()
+    estimator.conclude()
     assert estimator.graph().ready
     assert not estimator.graph().links
     assert estimate(x).links

@@ -5,8 +5,7 @@ import json
 import numpy as np
 import pytest
 
-from benchmarks._systems import chain
-from edgewise_device import OnlineEstimator
+from benchmarks._systems import chain, estimate
 
 LENGTH = 4000
 TIME = np.arange(LENGTH)
@@ -14,18 +13,17 @@ NOISE = np.random.default_rng(5).normal(size=LENGTH)
 CHAIN = {f"ch{n} -> ch{n + 1}" for n in range(1, 6)}
 
 
-def graph_of(x, memory=1000):
-    estimator = OnlineEstimator(x.shape[1], memory=memory)
-    estimator.update(x)
-    json.dumps(estimator.graph().as_dict(), allow_nan=False)
-    return estimator.graph()
+def graph_of(x, memory=None):
+    graph = estimate(x, memory=memory)
+    json.dumps(graph.as_dict(), allow_nan=False)
+    return graph
 
 
 def labels(graph):
     return {link.label for link in graph.links}
 
 
-@pytest.mark.parametrize("memory", [0, 1000])
+@pytest.mark.parametrize("memory", [0, None])
 @pytest.mark.parametrize(
     ("make", "condition"),
     [
@@ -53,7 +51,7 @@ def test_a_bad_channel_beside_a_chain(make, condition, memory):
 
 
 @pytest.mark.parametrize("value", [np.nan, np.inf, 1e300, -9999, 0])
-@pytest.mark.parametrize("memory", [0, 1000])
+@pytest.mark.parametrize("memory", [0, None])
 def test_links_are_back_after_an_outage_of_a_linked_channel(value, memory):
     x = chain(np.random.default_rng(2), 9000)[0]
     x[3000:4500, 2] = value

@@ -28,7 +28,7 @@ def test_a_change_shows_within_1500_samples(name, appears):
     assert all(64 < delay(COUPLINGS[name], appears, seed) <= 1500 for seed in range(3))
 
 
-@pytest.mark.parametrize("memory", [0, 1000])
+@pytest.mark.parametrize("memory", [0, None])
 @pytest.mark.parametrize("name", ["curves", "gates", "both kinds"])
 def test_a_steady_system_does_not_flicker(name, memory):
     assert link_events(SYSTEMS[name](np.random.default_rng(0), 50_000)[0], 3000, memory=memory) == []
@@ -48,7 +48,7 @@ def test_switches_that_seldom_move_are_not_linked_by_chance():
     assert link_events(states, 3000) == []
 
 
-@pytest.mark.parametrize("memory", [0, 1000])
+@pytest.mark.parametrize("memory", [0, None])
 def test_a_lost_link_is_an_event_whatever_the_memory(memory):
     (event,) = link_events(coupled(np.repeat([0.5, 0], 5000)), 3000, memory=memory)
     assert (event.type, event.source, event.target) == ("link_vanished", "ch1", "ch2")

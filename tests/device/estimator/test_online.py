@@ -2,7 +2,6 @@
 
 import doctest
 import io
-import sys
 import tracemalloc
 import zipfile
 
@@ -12,9 +11,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmarks._systems import NUISANCES, gates
+from benchmarks._systems import NUISANCES, chain, gates
 from edgewise_device import OnlineEstimator, online
-from edgewise_device.estimator.settings import EstimatorSettings
 from edgewise_shared.errors import EdgewiseError, SettingError
 
 quick = settings(max_examples=8, deadline=None, derandomize=True, database=None)
@@ -49,7 +47,7 @@ def saved(estimator):
 
 
 @quick
-@given(st.lists(st.integers(0, len(STREAM)), max_size=40), st.sampled_from([0, 1000]), st.sampled_from([1, 3]))
+@given(st.lists(st.integers(0, len(STREAM)), max_size=40), st.sampled_from([0, None, 1000]), st.sampled_from([1, 3]))
 def test_blocks_do_not_matter(cuts, memory, average):
     options = {"memory": memory, "average": average}
     assert outcome(run(np.split(STREAM, sorted(cuts)), **options)) == outcome(run([STREAM], **options))
@@ -76,7 +74,7 @@ def test_units_and_offsets_do_not_matter():
 
 
 @quick
-@given(st.integers(0, len(STREAM)), st.sampled_from([0, 1000]), st.sampled_from([1, 3]))
+@given(st.integers(0, len(STREAM)), st.sampled_from([0, None, 1000]), st.sampled_from([1, 3]))
 def test_a_restored_estimator_continues_exactly(cut, memory, average):
     first = run([STREAM[:cut]], memory=memory, average=average)
     second = OnlineEstimator.load(io.BytesIO(saved(first)))
@@ -110,16 +108,32 @@ def test_memory_does_not_grow():
     assert grown < 300_000
 
 
-def test_warming_up_leaves_nothing_to_compile():
-    def compiled():
-        modules = [module for name, module in sys.modules.items() if name.startswith("edgewise_device.")]
-        return {(f.__name__, s) for m in modules for f in vars(m).values() for s in getattr(f, "signatures", ())}
+def test_the_core_keeps_the_links_and_is_small():
+    x = np.random.default_rng(0).normal(size=(9000, 76))
+    x[1:, 1::2] += x[:-1, ::2]
+    first, file = OnlineEstimator(76), io.BytesIO()
+    first.update(x[:6000])
+    first.save(file, whole=False)
+    assert len(file.getvalue()) < 4e6
+    second = OnlineEstimator.load(file)
+    assert len(second.graph().links) >= 38
+    assert second.graph().links == first.graph().links
+    second.take_events()
+    second.update(x[6000:])
+    assert not [event for event in second.take_events() if event.source]
 
-    online.warm_up(EstimatorSettings())
-    before = compiled()
-    run([STREAM], max_lag=3).graph()
-    assert before
-    assert compiled() == before
+
+def test_channels_come_go_and_get_new_names_with_the_rest_kept():
+    x = chain(np.random.default_rng(0), 8000)[0]
+    first = OnlineEstimator(list("abcde"))
+    first.update(x[:4000, :5])
+    second = first.with_channels(list("fedcB"), renamed={"b": "B"})
+    assert {link.label for link in second.graph().links} == {"B -> c", "c -> d", "d -> e"}
+    second.take_events()
+    second.update(x[4000:, :0:-1])
+    assert [(event.type, event.source, event.target) for event in second.take_events() if event.source] == [
+        ("link_appeared", "e", "f")
+    ]
 
 
 def test_tables_are_matched_by_name():

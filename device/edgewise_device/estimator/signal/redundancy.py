@@ -39,7 +39,7 @@ def find_redundant(changes: Singles, surprise: Floats) -> dict[int, list[int]]:
 def _sum_with(related: Floats, channel: int) -> list[int]:
     """The channel and the few others that together explain it, or nothing if there are none."""
     members, rest = [channel], related.copy()
-    while rest[channel, channel] > SUMMED and len(members) <= MAX_PARTS:
+    while rest[channel, channel] > SUMMED and len(members) <= min(MAX_PARTS, len(related) - 1):
         gains = rest[channel] ** 2 / (rest.diagonal() + 1e-12)
         gains[members] = -1
         members.append(best := int(gains.argmax()))
