@@ -34,7 +34,7 @@ class Hastened:
         stack.enter_context(hold_folder(folder))
         settings = load_settings(service={"sensor": "none", "state": str(folder), **service})
         self.journal = Journal(folder, settings.service.disk_mb, settings.service.keep_samples)
-        self._service = _Service(settings, self.journal, Reports(settings, "none"), Stop())
+        self._service = _Service(settings, settings.rig(), self.journal, Reports(settings, "none"), Stop())
         self.pipeline = self._service._pipeline
         self.pipeline.resume()
         self._cut = False

@@ -4,8 +4,9 @@ Throughput is the time from the first byte until `status` shows the last sample,
 same samples in blocks of 1000. The sender keeps the queue at least half full. CPU time, peak memory and bytes written
 come from /proc, so this runs on Linux only.
 
-Bytes a day are the service's writes over one commit interval of a stream at its real rate, plus the checkpoints at
-their default interval. Values have five decimals. What the file system and the card add is not counted.
+Bytes a day are all that the service's own loop writes to files, on a clock that jumps, while a reader looks every 21 s.
+They are counted after a first stretch, in which the rations that start full are spent. Values have five decimals. What
+the file system and the card add is not counted.
 
 Set ECOG_RECORDING to a CSV file of 76 channels to replay it at 400 Hz, pull it over a second pty and solve it. The
 figures in the docs are for the 10 s before the third seizure in Kramer, Kolaczyk and Kirsch's recordings (2008).
@@ -25,15 +26,13 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks import Row
 from edgewise_device import OnlineEstimator
-from edgewise_device.service.checkpoint import FILE_NAME, default_interval
-from edgewise_shared.store.writer import COMMIT_SECONDS
+from edgewise_shared.store.spool import read_pending
 
 sys.path.append(str(Path(__file__).parents[2] / "tests"))
+from support.hastened import hastened
 from support.programs import EDGEWISE, edgewise
 from support.ptys import cable
 from support.services import Service, lines, stream
-
-DAY = 86_400
 
 
 @contextlib.contextmanager
@@ -42,18 +41,18 @@ def device():
         yield service
 
 
-def proc(service, file, key):
-    rows = Path(f"/proc/{service.pid}/{file}").read_text().splitlines()
-    return next(int(row.split()[1]) for row in rows if row.startswith(key + ":"))
+def proc_mb(pid, key):
+    rows = Path(f"/proc/{pid}/status").read_text().splitlines()
+    return next(int(row.split()[1]) for row in rows if row.startswith(key + ":")) * 1024 / 1e6
 
 
 def peak_mb(service):
-    return proc(service, "status", "VmHWM") * 1024 / 1e6
+    return proc_mb(service.pid, "VmHWM")
 
 
-def cpu_seconds(service):
-    threads = Path(f"/proc/{service.pid}/task").iterdir()
-    return sum(int((thread / "schedstat").read_text().split()[0]) for thread in threads) / 1e9
+def cpu_seconds(service, thread="*"):
+    threads = Path(f"/proc/{service.pid}/task").glob(str(thread))
+    return sum(int((each / "schedstat").read_text().split()[0]) for each in threads) / 1e9
 
 
 def start_and_idle():
@@ -75,9 +74,19 @@ def start_and_idle():
             yield Row(f"Idle, sensor {state}", f"{(cpu_seconds(service) - before) / 5:.2%} of a core", "under 1%")
 
 
+def flood(service, pieces, samples):
+    """Progress is read from the spool, since asking for the status would give the service more to do."""
+    rows, room = len(samples) // len(pieces), 15e6 / samples[0].nbytes
+    for sent, piece in enumerate(pieces):
+        while sent * rows > room and read_pending(service.state).status.samples < sent * rows - room:
+            time.sleep(0.05)
+        service.sensor.write(piece)
+    service.reaches(len(samples))
+
+
 def throughput(channels, length):
     samples = stream(length, channels, seed=3)
-    pieces = [lines(piece) for piece in np.split(samples, 50)]
+    pieces = [lines(piece) for piece in np.split(samples, 200)]
     estimator = OnlineEstimator(channels)
     with threadpool_limits(1):
         OnlineEstimator(channels).update(samples[:2000])
@@ -87,45 +96,55 @@ def throughput(channels, length):
         own, own_cpu = time.perf_counter() - started, time.process_time() - own_cpu
     with device() as service:
         service.start(fresh=True)
-        started, cpu = time.perf_counter(), cpu_seconds(service)
-        for sent, piece in enumerate(pieces):
-            if sent % 5 == 0:
-                least = sent * length / len(pieces) - 10e6 / (8 * channels)
-                while least > 0 and service.status().samples < least:
-                    time.sleep(0.2)
-            service.sensor.write(piece)
-        service.reaches(length)
+        started, cpu, main_cpu = time.perf_counter(), cpu_seconds(service), cpu_seconds(service, service.pid)
+        flood(service, pieces, samples)
         whole, cpu = time.perf_counter() - started, cpu_seconds(service) - cpu
+        main_cpu = cpu_seconds(service, service.pid) - main_cpu
         rates = f"{length / whole:,.0f} samples/s, {own / whole:.0%} of the estimator's own {length / own:,.0f}"
-        yield Row(f"Pty to snapshot, {channels} channels", rates, "at least 70%")
-        yield Row("... by CPU time, all threads together", f"{own_cpu / cpu:.0%}")
+        yield Row(f"Pty to snapshot, {channels} channels", rates, "at least 80%")
+        yield Row("... by CPU time", f"{own_cpu / main_cpu:.0%}; with the reader's thread, {own_cpu / cpu:.0%}")
         yield Row("... peak memory, with the queue in use", f"{peak_mb(service):.0f} MB", "at most 256 MB")
 
 
-def at_real_rate(channels, rate):
+def first_start(channels, length):
+    """With an empty cache. Pages that the service and its compiler share count once in their joint size."""
+    samples, compiler, joint = stream(length, channels, seed=3), 0, 0
+    pieces = [lines(piece) for piece in np.split(samples, 200)]
+    with device() as service:
+        service.start(fresh=True, environment={"NUMBA_CACHE_DIR": str(service.folder / "cache")}, until="")
+        while "Ready" not in service.log:
+            assert service.exit_status is None, service.log
+            with contextlib.suppress(OSError, StopIteration):  # A compiler has just ended.
+                for child in Path(f"/proc/{service.pid}/task/{service.pid}/children").read_text().split():
+                    compiler = max(compiler, proc_mb(child, "VmHWM"))
+                    joint = max(joint, proc_mb(child, "VmRSS") + proc_mb(service.pid, "RssAnon"))
+            time.sleep(0.05)
+        flood(service, pieces, samples)
+        yield Row(f"First start, {channels} channels", f"{peak_mb(service):.0f} MB at the peak", "at most 256 MB")
+        yield Row("... its compiler", f"{compiler:.0f} MB; {joint:.0f} MB with the waiting service", "at most 256 MB")
+
+
+def at_real_rate(channels, rate, seconds=30):
     ticks = min(rate, 50)
-    seconds = int(COMMIT_SECONDS) + 3
     pieces = [lines(piece) for piece in np.split(stream(rate * seconds, channels), ticks * seconds)]
     with device() as service:
-        service.start(fresh=True, config="[service]\ncheckpoint_minutes = 1e6")
+        service.start(fresh=True)
         service.send(stream(5000, channels, seed=0))
         service.reaches(5000)
-        written, cpu, started = proc(service, "io", "wchar"), cpu_seconds(service), time.monotonic()
+        cpu, started = cpu_seconds(service), time.monotonic()
         for tick, piece in enumerate(pieces):
             time.sleep(max(0.0, started + tick / ticks - time.monotonic()))
             service.sensor.write(piece)
-        written, cpu, peak = proc(service, "io", "wchar") - written, cpu_seconds(service) - cpu, peak_mb(service)
-        service.stop()
-        size = (service.state / FILE_NAME).stat().st_size
-    # Each page of the write-ahead log is later copied into the store, which is too rare to fall into this run.
-    store, checkpoints = 2 * written * DAY / COMMIT_SECONDS, size * DAY / default_interval(size)
-    return [
-        Row(f"{channels} channels at {rate} Hz", f"{cpu / seconds:.1%} of a core, {peak:.0f} MB at the peak"),
-        Row(
-            "... written a day",
-            f"at most {store / 1e6:,.0f} MB to the store, {checkpoints / 1e6:.0f} MB in checkpoints",
-        ),
-    ]
+        return Row(f"{channels} channels at {rate} Hz", f"{(cpu_seconds(service) - cpu) / seconds:.1%} of a core")
+
+
+def written(channels, rate, hours, most_mb):
+    with tempfile.TemporaryDirectory() as folder, hastened(Path(folder), channels, rate) as service:
+        service.run(hours * 1800)
+        before = service.bytes_written
+        service.run(hours * 3600, asking=["look"])
+        a_day = (service.bytes_written - before) * 24 / hours / 1e6
+    return Row(f"Written a day, {channels} channels at {rate} Hz", f"{a_day:,.0f} MB", f"at most {most_mb:,} MB")
 
 
 def ecog(recording):
@@ -150,10 +169,11 @@ def ecog(recording):
 
 def measure():
     yield from start_and_idle()
-    yield from throughput(8, 600_000)
-    yield from throughput(76, 50_000)
+    yield from throughput(8, 2_000_000)
+    yield from throughput(76, 200_000)
+    yield from first_start(76, 200_000)
     with ThreadPoolExecutor() as pool:  # They mostly wait, so they share their half minute.
-        for rows in pool.map(at_real_rate, (8, 8, 76), (1, 100, 400)):
-            yield from rows
+        yield from pool.map(at_real_rate, (8, 8, 76), (1, 100, 400))
+    yield from map(written, (8, 8, 76), (1, 100, 400), (24, 2, 1), (30, 1000, 1000))
     if recording := os.environ.get("ECOG_RECORDING"):
         yield from ecog(recording)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import msgspec
 
+from edgewise_device.compiling import warm_up_apart
 from edgewise_device.sensors import joining
 from edgewise_device.sensors.memory import Memory, Remembered, read_memory, write_memory
 from edgewise_device.sensors.reader import SensorReader
@@ -68,7 +69,7 @@ class SensorGroup:
 
     def start(self) -> None:
         if self._joiner:
-            joining.warm_up()
+            warm_up_apart(joining.warm_up)
         for reader in self.readers:
             reader.start()
 

@@ -9,6 +9,7 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
+from edgewise_device.compiling import warm_up_apart
 from edgewise_device.sensors.decoder import StreamDecoder, warm_up
 from edgewise_device.sensors.health import Barrenness, Sharing
 from edgewise_device.sensors.memory import Remembered
@@ -103,7 +104,7 @@ class SensorReader:
         if path.is_dir() or path.is_file():
             raise SettingError(f"{self.port} is not a serial port. For a recording, use 'edgewise infer'.")
         unopened(self.port, self._settings.baud)
-        warm_up()  # Now, or the thread would queue for Numba's lock behind the estimator while the port overflows.
+        warm_up_apart(warm_up)  # Now, or the port would overflow while the thread waits for the compiler.
         self._thread.start()
 
     def stop(self, *, wait: bool = True) -> None:

@@ -1,6 +1,7 @@
 """The service: its parts, its working loop, and the order in which it starts and stops."""
 
 import contextlib
+import functools
 import gc
 import logging
 import sys
@@ -8,6 +9,7 @@ import time
 
 import msgspec
 
+from edgewise_device.compiling import warm_up_apart
 from edgewise_device.fleet.reports import Reports
 from edgewise_device.link.server import LinkServer
 from edgewise_device.online import warm_up
@@ -103,8 +105,9 @@ class _Service:
 
     def _compile(self) -> bool:
         log.info("Loading the estimator. The first start compiles it, which takes minutes on a small board.")
+        load = functools.partial(warm_up, self._settings.estimator)
         return self._stop.sit_through(
-            lambda: warm_up(self._settings.estimator), meanwhile=self._tend, worth_it=lambda: self._backlog.size > 0
+            lambda: warm_up_apart(load), meanwhile=self._tend, worth_it=lambda: self._backlog.size > 0
         )
 
     def _work(self) -> None:
