@@ -5,7 +5,10 @@ through the cache. Where that cannot be written, they are compiled here after al
 """
 
 import contextlib
+import ctypes
+import mmap
 import pickle
+import re
 import subprocess
 import sys
 import threading
@@ -17,6 +20,7 @@ from numba.core import event
 
 LARGEST_KB = 205_000
 """A compiling process that has grown to this leaves the next kernel to a fresh one."""
+_UNCHANGED_LLVM = re.compile(r"^(\w+)-(\w+) r-.*libllvmlite.*\n(?:[A-Z].*\n)*?Anonymous: +0 kB", re.MULTILINE)
 
 
 class _Uncompiled(BaseException):
@@ -48,6 +52,14 @@ def warm_up_apart(warm_up: Callable[[], None]) -> None:
             _call_in_another_process(warm_up)
     if missing:
         warm_up()
+
+
+def release_compiler() -> None:
+    """Give Linux back the 65 MB of LLVM's own code that loading the kernels has read. It is read again if needed."""
+    with contextlib.suppress(OSError):
+        for bounds in _UNCHANGED_LLVM.findall(Path("/proc/self/smaps").read_text(errors="replace")):
+            start, end = (int(address, 16) for address in bounds)
+            ctypes.CDLL(None).madvise(ctypes.c_void_p(start), ctypes.c_size_t(end - start), mmap.MADV_DONTNEED)
 
 
 def _first_refused(warm_up: Callable[[], None], may: Callable[[], bool]) -> tuple[object, ...] | None:

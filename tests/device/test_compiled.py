@@ -87,3 +87,28 @@ def test_old_code_is_not_run_after_a_failed_save(run, tmp_path):
 
 def test_code_with_bounds_checks_is_kept_apart(run):
     assert (run(NUMBA_BOUNDSCHECK="1"), run()) == ("10 compiled", "10 loaded")
+
+
+APART = """
+import sys, job
+from edgewise_device.compiling import release_compiler, warm_up_apart
+def resident_kb():
+    return int(open("/proc/self/status").read().partition("VmRSS:")[2].split()[0])
+warm_up_apart(job.warm_up)
+print("loaded" if job.far.shifted.stats.cache_hits else "compiled")
+if sys.platform == "linux":
+    before = resident_kb()
+    release_compiler()
+    assert resident_kb() < before - 10_000
+print(job.far.shifted(1.5))
+"""
+
+
+@pytest.mark.parametrize(("first", "expected"), [("", "loaded"), (FULL_DISK, "compiled")])
+def test_kernels_are_compiled_in_another_process_if_the_cache_can_bring_them_over(tmp_path, first, expected):
+    (tmp_path / "far.py").write_text(SOURCES["far.py"])
+    (tmp_path / "job.py").write_text("import far\ndef warm_up():\n    far.shifted(1)")
+    path = os.pathsep.join([str(tmp_path), *sys.path])
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache"), "PYTHONPATH": path}
+    said = subprocess.check_output([sys.executable, "-B", "-c", first + APART], env=environment, text=True)
+    assert said.split() == [expected, "1.5"]

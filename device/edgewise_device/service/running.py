@@ -9,7 +9,7 @@ import time
 
 import msgspec
 
-from edgewise_device.compiling import warm_up_apart
+from edgewise_device.compiling import release_compiler, warm_up_apart
 from edgewise_device.fleet.reports import Reports
 from edgewise_device.link.server import LinkServer
 from edgewise_device.online import warm_up
@@ -111,6 +111,7 @@ class _Service:
         )
 
     def _work(self) -> None:
+        release_compiler()
         gc.freeze()  # A collection that walked all of Numba's objects would hold up the sensor's thread.
         self._pipeline.resume()
         self._phase = "running"
