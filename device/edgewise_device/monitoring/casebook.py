@@ -1,7 +1,7 @@
 """Signs become incidents: one for each fault, however many channels it moves.
 
 A channel's model is given its sources, so a channel that merely follows a fault shows no sign. Where several do, the
-first is blamed, unless one of its sources turns out to have gone wrong before the incident was raised.
+first is blamed, unless another went wrong as early, and is either its source or further astray.
 """
 
 import numpy as np
@@ -13,6 +13,7 @@ from edgewise_shared.arrays import Ints
 
 CASES = 16  # Incidents that can be open at once. Further faults join the newest.
 TRACES, TRACE_LENGTH = 4, 96
+FAINT = 2.0  # A sign of less strength, soon after its channel's last, is the same fault heard again.
 UNKNOWN, SENSOR, PLANT = range(3)
 FLAGS = ("active", "followed", "sources")
 
@@ -24,7 +25,8 @@ def case_type(channels: int) -> np.dtype[np.void]:
     """
     return np.dtype(
         [(name, np.int64) for name in ("sample", "end", "cause", "kind", "since", "origin", "review_at")]
-        + [("before", np.float64), ("after", np.float64), ("accepted", np.bool_), ("joined", np.int64, channels)]
+        + [(name, np.float64) for name in ("before", "after", "strength")]
+        + [("accepted", np.bool_), ("joined", np.int64, channels)]
         + [(name, np.bool_, channels) for name in FLAGS]
         + [(name, np.int64) for name in ("trace_first", "trace_step", "trace_length")]
         + [("traced", np.int64, TRACES), ("traces", np.float64, (TRACES, TRACE_LENGTH))]
@@ -50,7 +52,8 @@ class Casebook:
         case: np.void = self.cases[slot]
         if not case["joined"].any() or self._explains(sign, case):
             case["cause"], case["kind"], case["since"] = sign.channel, sign.kind, sign.since
-            case["before"], case["after"], case["review_at"] = sign.before, sign.after, sign.sample
+            case["before"], case["after"], case["strength"] = sign.before, sign.after, sign.strength
+            case["review_at"] = sign.sample
             case["origin"], case["followed"], case["sources"] = SENSOR * (sign.kind in ABSENCES), False, False
             case["sources"][sources_of(self._models[sign.channel])] = True
         case["joined"][sign.channel] = case["joined"][sign.channel] or sign.sample
@@ -86,11 +89,12 @@ class Casebook:
         models, channel, cases = self._models, sign.channel, self.cases
         latest = cases["joined"].max(axis=1)
         moment = max(self._watches["hold"][channel] << models["level"][channel], 48) // 4
+        lull = sign.since - cases["end"]
         neighbours = np.zeros(len(models), bool)
         neighbours[sources_of(models[channel])] = neighbours[targets_of(models, channel)] = True
         for fitting in (
             cases["active"][:, channel] | (cases["sample"] == sign.sample),
-            (cases["joined"][:, channel] > 0) & (cases["end"] < sign.since) & (sign.since <= cases["end"] + 8 * moment),
+            (cases["joined"][:, channel] > 0) & (lull > 0) & (lull <= 8 * moment) & (0 < sign.strength < FAINT),
             (latest > 0) & (cases["sample"] - 4 * moment <= sign.since) & (sign.since <= latest + moment),
             (cases["active"] & neighbours & deviating).any(axis=1) & (sign.kind not in ABSENCES),
         ):
@@ -103,7 +107,8 @@ class Casebook:
             return False
         if sign.channel == case["cause"]:
             return sign.kind in ABSENCES
-        return bool(sign.kind == WOKE or case["sources"][sign.channel])
+        likelier = case["sources"][sign.channel] or sign.strength > case["strength"]
+        return bool(sign.kind == WOKE or (likelier and sign.since <= case["since"]))
 
 
 def ranked(case: np.void) -> list[int]:

@@ -6,10 +6,10 @@ import numpy as np
 
 from edgewise_device.monitoring.model import OWN_TAPS, newest_first
 from edgewise_device.monitoring.signs import ACCEPTED, CALMED, DRIFTED, FLUKE, NOISIER, SHIFTED, UNCOUPLED, Sign
+from edgewise_device.monitoring.upkeep import LASTING
 from edgewise_device.monitoring.watches import CUT, JITTER, JUMP, MARGIN, NOISE, RENEWAL
 
 SLIGHT = 2.0  # A short deviation that passed fewer bars than this was a fluke, and its like is not raised again.
-LASTING = 1024  # Steps after which a deviation is the new normal.
 
 
 def signs_of(model: np.void, state: np.void, judged: int, known: int) -> Iterator[Sign]:
@@ -31,20 +31,20 @@ def signs_of(model: np.void, state: np.void, judged: int, known: int) -> Iterato
         age = 3 if test == JUMP else int(state["age"][test])
         if state["deviating"]:  # A far greater fault is not to hide behind a mild one.
             yield Sign(known, channel, CALMED, judged - age * step)
-        kind, before, after = _begin(model, state, test, age)
+        errors = np.sqrt(np.mean(newest_first(model, state["astray"])[:age].astype(float) ** 2))
+        kind, before, after = _begin(model, state, test, age, errors)
         state["first_test"], state["first_evidence"], state["bars_passed"] = test, state["evidence"][test], bars[test]
-        state["deviating"], state["longest"] = True, LASTING
+        state["deviating"] = True
         state["quiet_needed"] = max(state["hold"], min(age, LASTING))
         for name in ("evidence", "top", "age", "lasted", "quiet", "distances"):
             state[name] = 0
-        yield Sign(known, channel, kind, judged - age * step, before, after)
+        yield Sign(known, channel, kind, judged - age * step, before, after, errors / model["spread"])
 
 
-def _begin(model: np.void, state: np.void, test: int, age: int) -> tuple[int, float, float]:
-    """Work out what the channel has done in the last `age` steps."""
+def _begin(model: np.void, state: np.void, test: int, age: int, spread: float) -> tuple[int, float, float]:
+    """Work out what the channel has done in the last `age` steps, in which its errors had this `spread`."""
     unit, span = 1 / model["per_unit"][0], min(max(age // 2, 2), 16)
     scaled, astray = (newest_first(model, ring).astype(float) for ring in (model["own_past"], state["astray"]))
-    spread = np.sqrt(np.mean(astray[:age] ** 2))
     if not state["deviating"]:
         astray[age:] = 0
         for back in reversed(range(min(age, OWN_TAPS - 1))):
@@ -55,12 +55,12 @@ def _begin(model: np.void, state: np.void, test: int, age: int) -> tuple[int, fl
     state["offset"], state["offsets"], state["offset_steps"] = offset, offset * span, span
     after = values[:span].mean()
     before = values[age : age + span].mean() if age + span <= OWN_TAPS else np.nan
-    if test == NOISE and abs(offset) < spread:
-        return NOISIER, model["usual"] * unit, spread * unit
     if test == JITTER:
         return NOISIER, 1 / state["per_move"], state["moved"] / state["per_move"]
     if test == CUT:
         return UNCOUPLED, 0.0, 0.0
-    if offset and 0.5 < (after - before) / (offset * unit) < 2:
+    if abs(offset) < spread * (test == NOISE) or not offset:
+        return NOISIER, model["usual"] * unit, spread * unit
+    if 0.5 < (after - before) / (offset * unit) < 2:
         return SHIFTED, before, after
     return DRIFTED, after - offset * unit, after

@@ -17,3 +17,5 @@ class Sign(NamedTuple):
     """The best guess of the sample at which it happened."""
     before: float = 0.0
     after: float = 0.0
+    strength: float = 0.0
+    """The size of the errors since then, beside the usual ones."""

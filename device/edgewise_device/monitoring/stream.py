@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from edgewise_device.compiled import kernel
 from edgewise_device.monitoring.model import predict
 from edgewise_device.monitoring.readings import LEAP, LOOKAHEAD, read
-from edgewise_device.monitoring.watches import add_jitter, prolong, weigh
+from edgewise_device.monitoring.watches import RENEWAL, SUSPICION, add_jitter, prolong, weigh
 from edgewise_shared.arrays import Floats, Ints
 
 JUDGED, KNOWN, NEWS = range(3)
@@ -57,15 +57,23 @@ def judge(
                 mean = newer if math.isnan(older) else older if math.isnan(newer) else (older + newer) / 2
                 steps[top + 1, sample >> top + 1 & 1, channel] = mean
             top += 1
+        excess, greatest, suspect = 0.0, 0.0, 0
         for channel in range(channels):
             model, state, level = models[channel], watches[channel], models[channel]["level"]
             if level <= top and model["inputs"]:
                 for place in range(model["inputs"]):
                     model["offered"][place] = steps[level, sample >> level & 1, model["input"][place]]
                 error, push = predict(model)
-                rings = weigh(model, state, error, push, sensors[channel]["grain"])
-                state["news"] = prolong(model, state, rings) if state["deviating"] else rings
+                share = weigh(model, state, error, push, sensors[channel]["grain"])
+                if state["deviating"]:
+                    state["news"] = prolong(model, state, share > RENEWAL)
+                else:
+                    state["news"], excess = share > 1, excess + share - SUSPICION
+                    if share > greatest:
+                        greatest, suspect = share, channel
                 news |= state["news"]
+        if excess > 1 - SUSPICION:
+            watches[suspect]["news"] = news = True
         if news:
             clock[NEWS] = 1
             return row + 1

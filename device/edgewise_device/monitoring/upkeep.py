@@ -18,10 +18,12 @@ LONGEST_KEPT = 16 * WINDOW  # Steps after which any model is fitted again.
 SPANS = 24  # Unhealthy stretches that are remembered for a channel.
 WORK = 8 * WINDOW  # Values fitted in one call, so that acquisition is never held up for long.
 FEWEST_STEPS = 256
+LASTING = 1024  # Steps after which a deviation is the new normal. It is sooner if the old one was seen for fewer.
 REACH = SOURCE_TAPS // 2  # A level suits a channel if its lags and its memory are at most so many steps.
 COARSER = 2  # A channel that only wanders suits no level, and gets this many more than the estimator gave it.
 CAUTION = 40  # A model that has seen only so many of the channel's memories doubles the error that it expects.
 BAR = 11  # The lowest, as a log-likelihood ratio, for one channel alone.
+WIDEST = 3  # The most by which a long tail widens the margin of a bar.
 FORGIVEN = 8  # The errors' mean and size are followed over one part in so many of the present normal.
 HOLD = 40  # Quiet steps that end a deviation, for a channel without memory.
 
@@ -47,8 +49,10 @@ class Upkeep:
         plan = self.plans[sign.channel]
         spans = plan["unhealthy"]
         if sign.kind == ACCEPTED:
-            plan["born"], plan["stale"], plan["due"] = spans[0, 0], 0, 0
-            spans[:] = 0
+            # A normal that was seen only briefly is widened to take in the change. An established one is replaced.
+            if spans[0, 0] - plan["born"] > WINDOW // 2 << self._models["level"][sign.channel]:
+                plan["born"] = spans[0, 0]
+            spans[:], plan["stale"], plan["due"] = 0, 0, 0
         elif sign.kind == FLUKE:
             spans[:-1], plan["stale"], plan["due"] = spans[1:], 0, 0
         elif sign.kind in ENDINGS:
@@ -56,6 +60,9 @@ class Upkeep:
         elif sign.kind != WOKE and spans[0, 1] != NEVER:
             spans[1:] = spans[:-1]
             spans[0], plan["due"] = (sign.since, NEVER), NEVER
+        if sign.kind not in ENDINGS:
+            known = spans[0, 0] - plan["born"] >> self._models["level"][sign.channel]
+            self._watches["longest"][sign.channel] = min(max(known, FEWEST_STEPS), LASTING)
 
     def refit(self, wiring: Wiring, pyramid: Pyramid, now: int) -> None:
         """Fit some of the models that are due, the longest overdue first."""
@@ -116,14 +123,14 @@ class Upkeep:
         if not rows:
             return False
         model, state, plan = self._models[channel], self._watches[channel], self.plans[channel]
-        bars = BAR + np.log(len(self.plans))
+        bars = lowest = BAR + np.log(len(self.plans))
         if model["level"] == level and plan["fitted"] - plan["born"] > WINDOW << level:
             bars = np.maximum(bars, state["bar"] * 0.5 ** ((now - plan["fitted"] >> level) / (4 * LONGEST_KEPT)))
         self._models[channel], self._watches[channel] = trial, 0
         model["own_past"] = model["source_past"] = np.nan
         model["spread"] = model["usual"] * (1 + (CAUTION * memory / rows) ** 2)
         sensor = self._sensors[channel]
-        state["bar"], state["power"], state["last_value"] = bars, 1, sensor["value"]
+        state["power"], state["last_value"] = 1, sensor["value"]
         state["per_move"] = 1 / (sensor["move"] + 1e-150)
         state["rate"] = FORGIVEN / max((now - plan["born"]) >> level, 16 * FORGIVEN)
         state["hold"] = HOLD * (1 + min(memory, REACH) / 8)
@@ -133,7 +140,9 @@ class Upkeep:
             steps = np.column_stack([steps, self._steps[level, now >> level & 1, used]])
         one = slice(channel, channel + 1)
         rehearse(self._models[one], self._watches[one], steps, sensor["grain"], np.empty((2, steps.shape[1])))
-        state["bar"] = np.maximum(state["bar"], MARGIN * state["top"])
+        # Evidence that rose beyond what chance allows has a long tail, and needs a wider margin.
+        seen = np.maximum(state["bar"], MARGIN * state["top"])
+        state["bar"] = np.maximum(bars, seen * np.clip(seen / lowest, 1, WIDEST))
         state["evidence"] = state["top"] = state["age"] = 0
         return True
 

@@ -18,6 +18,7 @@ CUT, NOISE, JUMP, JITTER, TESTS = range(len(SHIFTS), len(SHIFTS) + 5)
 NOISE_FACTOR = 2.5  # Of the variance.
 CLIP = 4.0  # In standard deviations, so that no one error decides.
 MARGIN = 1.5  # Of a bar over the highest evidence in health.
+SUSPICION = 0.6  # Of a bar. What lies beyond it adds up over the channels, so that several ring sooner than one.
 RENEWAL = 0.8  # During a deviation, this share of a bar is enough.
 FLARE = 6  # A deviation that grows by this factor is a new one.
 SLACK = 0.2  # The share of a sudden push from the sources that a model may get wrong.
@@ -53,14 +54,14 @@ def add_jitter(state: np.void, value: float) -> None:
 
 
 @kernel
-def weigh(model: np.void, state: np.void, error: float, push: float, grain: float) -> bool:
-    """Add one step's evidence to each test. Returns whether one rings."""
+def weigh(model: np.void, state: np.void, error: float, push: float, grain: float) -> float:
+    """Add one step's evidence to each test. Returns the greatest share of a bar, and at least `SUSPICION`."""
     gain, evidence, top, bar, age = state["gain"], state["evidence"], state["top"], state["bar"], state["age"]
     at, error, known = -model["steps"] & (OWN_TAPS - 1), error - state["bias"], not math.isnan(error)
     state["astray"][at] = state["astray"][at + OWN_TAPS] = error if known else 0.0
     gain[JITTER], state["jitter"] = state["jitter"], 0
     if not known:
-        return False
+        return SUSPICION
     power, grain, slack = max(state["power"], 1.0), grain * model["per_unit"][0], SLACK * (push - state["last_push"])
     state["tolerance"], state["last_push"] = state["tolerance"] / 2 + slack * slack + TINY, push
     spread = math.sqrt(max(model["spread"] * model["spread"] * power, grain * grain) + state["tolerance"])
@@ -71,7 +72,7 @@ def weigh(model: np.void, state: np.void, error: float, push: float, grain: floa
     gain[CUT] = lost * (z - lost / 2)
     gain[NOISE] = (z * z * (1 - 1 / NOISE_FACTOR) - math.log(NOISE_FACTOR)) / 2
     gain[JUMP] = _jump(model, state, error) - evidence[JUMP]
-    healthy, rings = 1.0 - state["deviating"], False
+    healthy, suspect = 1.0 - state["deviating"], False
     state["bias"] += healthy * state["rate"] * z * spread
     state["power"] += healthy * state["rate"] * (z * z * power - state["power"])
     for test in range(TESTS):
@@ -79,8 +80,11 @@ def weigh(model: np.void, state: np.void, error: float, push: float, grain: floa
         rising = 1.0 if risen > 0 else 0.0
         bar[test] = max(bar[test], top[test] * (1 - rising) * healthy * MARGIN)
         evidence[test], top[test], age[test] = risen, max(top[test], risen) * rising, (age[test] + 1) * rising
-        rings |= risen > bar[test] * (RENEWAL + (1 - RENEWAL) * healthy)
-    return rings
+        suspect |= risen > bar[test] * SUSPICION
+    share = SUSPICION
+    for test in range(TESTS * suspect):
+        share = max(share, evidence[test] / bar[test])
+    return share
 
 
 @kernel
