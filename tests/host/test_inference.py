@@ -40,8 +40,9 @@ def test_it_is_the_estimator_without_forgetting_and_with_the_gaps(plant):
     system = scenario("plant")
     samples, estimator = system.samples(3000), OnlineEstimator(system.channels, memory=0)
     estimator.update(samples[:2000])
-    estimator.gap()
+    estimator.gap(5)
     estimator.update(samples[2005:])
+    estimator.conclude()
     seen = []
     watched = infer(open_recording(plant), observe=lambda block, running: seen.append(running.samples))
     direct = msgspec.structs.replace(estimator.graph(), period_s=0.01)
