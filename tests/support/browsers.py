@@ -30,6 +30,11 @@ _LEFT_EDGE = """((selector, words) => {
 })(...arguments)"""
 
 
+class _Geckodriver(webdriver.FirefoxService):
+    def send_remote_shutdown_command(self):
+        """Geckodriver has none, and Selenium leaves its refusal unclosed, which warns."""
+
+
 @contextlib.contextmanager
 def open_page(browser, downloads):
     """A page in a new headless browser, which saves files into `downloads`."""
@@ -40,7 +45,7 @@ def open_page(browser, downloads):
         for argument in ["--headless", "--disable-component-update", *["--no-sandbox"] * (os.geteuid() == 0)]:
             options.add_argument(argument)
     else:
-        options, service = webdriver.FirefoxOptions(), webdriver.FirefoxService(needs("geckodriver"))
+        options, service = webdriver.FirefoxOptions(), _Geckodriver(needs("geckodriver"))
         options.binary_location = needs("firefox-esr")
         options.add_argument("--headless")
         options.set_preference("browser.download.folderList", 2)

@@ -89,7 +89,7 @@ def test_link_events_do_not_crowd_out_alerts_and_kinds_can_be_chosen(show, tmp_p
 
 def test_a_chosen_channel_has_lists_of_its_sources_and_targets(show, tmp_path):
     page = show(Rig(tmp_path / "state").run(BOILER, 2, links=BOILER_LINKS))
-    page.click("#graph-2")
+    page.click("#graph-2 text")
     assert page.texts("#sources :is(h3, td:first-child)") == ["What drives water_C", BURNER, TAP]
     assert page.texts("#targets :is(h3, td:first-child)") == ["What water_C drives", RADIATOR]
     page.choose("#channel", 5)
@@ -168,7 +168,7 @@ def test_names_stay_text(show, tmp_path):
     rig.event("link_vanished", source=AWKWARD_NAMES[0], target=AWKWARD_NAMES[1], detail=AWKWARD_NAMES[1])
     page = show(rig.run(AWKWARD_NAMES, 1), Rig(tmp_path / "other", AWKWARD_NAMES[1]).run("ab", 1))
     assert page.texts("#graph .node title") == [printable(name) for name in AWKWARD_NAMES]
-    assert all(AWKWARD_NAMES[1] in page.text(part) for part in ("#link-events", "#incidents", "#parts"))
+    assert all(AWKWARD_NAMES[1] in page.text(part) for part in ("#link-events", "#incidents", "#parts option"))
     assert page.text("h1") == "<b>&a.db"
     assert (len(page.boxes("img")), len(page.boxes("script"))) == (0, 3)
 
