@@ -174,6 +174,6 @@ def measure():
     yield from first_start(76, 200_000)
     with ThreadPoolExecutor() as pool:  # They mostly wait, so they share their half minute.
         yield from pool.map(at_real_rate, (8, 8, 76), (1, 100, 400))
-    yield from map(written, (8, 8, 76), (1, 100, 400), (24, 2, 1), (30, 1000, 1000))
+    yield from map(written, (8, 8, 76), (1, 100, 400), (24, 2, 1), (30, 1000, 1000), strict=True)
     if recording := os.environ.get("ECOG_RECORDING"):
         yield from ecog(recording)
