@@ -29,7 +29,7 @@ def readings(by_time=False):
     places = np.ndindex(VALUES.shape) if by_time else ((n, k) for k, n in np.ndindex(VALUES.T.shape))
     for row, (n, k) in enumerate(places):
         value, unix = VALUES[n, k].item(), int(TIMES[n].timestamp())
-        series = {"row": row, "before": row - 1, "k": k, "name": NAMES[k], "unit": ("bar", "l/s", "cm")[k]}
+        series = {"row": row, "before": row - 1, "n": n, "k": k, "name": NAMES[k], "unit": ("bar", "l/s", "cm")[k]}
         cells = {"v": value, "comma": str(value).replace(".", ","), "noise": row * 7_654_321 % 999_983}
         times = {"t": TIMES[n], "unix": unix, "days": f"{(unix / 86_400 + 25_569) * 1e6:.4f}".replace(".", ",")}
         yield series | cells | times

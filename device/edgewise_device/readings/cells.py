@@ -58,10 +58,13 @@ _DAY = (
     rf"{_DIGITS_DAY}|(?:19|20)\d\d[-/][01]\d|\d{{1,4}}\.?[-/ ]?{_MONTH}[-/, ]*\d{{2,4}}"
     rf"|{_MONTH}[-/ ]+\d{{1,4}}(?:,? \d{{4}})?|\d{{8}}(?=[T_ ]\d)|\d\d?[-/.]\d\d?\.?(?= \d\d?:)"
 )
+_SPELLED_DAY = rf"{_DAY}|\d{{1,4}}(?:\. |[年년] ?)\d\d?(?:\. |[月월] ?)\d{{1,4}}[.日일]?"
 _TIME = r"\d+:\d\d?(:\d\d?)?([.,:]\d+)?"
-_ZONE = r"( ?[ap]\.?m\.?)?( ?[a-z]{1,5})?( ?[-+]\d\d?(:?\d\d)?)?( \d{4})?"
+_ZONE = r"( ?[ap]\.?m\.?)?( ?[a-z]{1,5})?( ?[-+]\d\d?(:?\d\d)?( [a-z]{2,5})?)?( \d{4})?( ?[(\[][a-z][^\d]*[)\]])?"
 _DATE = re.compile(
-    rf"\[?([a-z]{{3,9}},? )?(({_DAY})([-T_,: ]+({_TIME}|\d\d[-.]?\d\d[-.]?\d\d(\.\d+)?){_ZONE})?|{_TIME}{_ZONE})\]?",
+    rf"\[?([a-z]{{3,9}},? |[a-z]{{1,3}}#)?"
+    rf"(({_SPELLED_DAY})(([-T_,:@ ]+|,? (at|um) )({_TIME}|\d\d[-.]?\d\d[-.]?\d\d(\.\d+)?){_ZONE})?"
+    rf"|(\d+ days?,? )?{_TIME}{_ZONE}(,? ({_DIGITS_DAY}))?)\]?",
     re.IGNORECASE,
 )
 STAMP = (
@@ -80,7 +83,7 @@ def _number_pattern(decimal: str) -> re.Pattern[str]:
     group = "[ '\u2019" + {".": ",", ",": "."}[decimal] + "]"
     whole, mark = rf"([1-9]\d{{0,2}}({group}\d{{3}})+|\d+)", re.escape(decimal)
     return re.compile(
-        rf"(?P<sign>[-+(]?)(?P<currency>[$€£]?)(?P<digits>({whole}({mark}\d*)?|{mark}\d+)([eE][-+]?\d+)?)"
+        rf"(?P<sign>[-+(]?) *(?P<currency>[$€£]?)(?P<digits>({whole}({mark}\d*)?|{mark}\d+)([eE][-+]?\d+)?)"
         rf"(?P<after>[-)]?) ?(?P<unit>{UNIT})?",
     )
 

@@ -4,6 +4,7 @@ A clock taken for a channel seems to drive everything, but a warming temperature
 is never enough. The less a column's name and place speak for a clock, the more evenly it must tick.
 """
 
+import functools
 import re
 from collections.abc import Sequence
 
@@ -34,7 +35,7 @@ UNITS = {
 
 _TIME_UNITS = "|".join(UNITS)
 _CLOCK_WORDS = (
-    "time|timestamp|datetime|date|millis|micros|ticks?|uptime|epoch|elapsed|clock|unixtime"
+    "time|timestamps?|datetime|date|millis|micros|ticks?|uptime|epoch|elapsed|clock|unixtime"
     "|zeit|temps|tiempo|seq|sequence|index|idx|record|row|frame|packet"
 )
 _CLOCK_NAME = re.compile(rf"((unix|utc) )?({_CLOCK_WORDS})( (stamp|number|no|id|utc|{_TIME_UNITS}))*")
@@ -47,6 +48,7 @@ _QUANTITY = re.compile(
 )
 
 
+@functools.lru_cache(maxsize=4096)
 def words(name: str) -> str:
     """The name as lower-case words between single spaces."""
     return " ".join(re.findall(r"[^\W\d_]+|°", re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", name).lower()))
@@ -62,6 +64,11 @@ def find_clocks(names: Sequence[str], values: Floats) -> dict[int, str]:
         if column not in found and len(series) > 1 and _ticks(words(name), series, leading):
             found[column] = COUNTER if counts(series) else CLOCK
     return dict(sorted(found.items()))
+
+
+def named_clocks(names: Sequence[str]) -> dict[int, str]:
+    """The columns that are clocks by their name alone."""
+    return find_clocks(names, np.zeros((2, len(names))))
 
 
 def rests_on_pace(names: Sequence[str], values: Floats) -> bool:

@@ -21,8 +21,8 @@ _MONTHS = np.array(
         )
     ]
 ).ravel()
-_AM, _PM, _Z, _UTC, _GMT = (int.from_bytes(name) for name in (b"am", b"pm", b"z", b"utc", b"gmt"))
-_COLON, _POINT, _COMMA, _PLUS, _MINUS, _ZERO, _A = b":.,+-0a"
+_AM, _PM, _Z, _UTC, _GMT, _DAYS = (int.from_bytes(name) for name in (b"am", b"pm", b"z", b"utc", b"gmt", b"day"))
+_COLON, _POINT, _COMMA, _PLUS, _MINUS, _ZERO, _A, _SPACE, _ROUND, _SQUARE = b":.,+-0a (["
 _UMLAUT, _UMLAUT_A = "ä".encode()
 
 
@@ -57,13 +57,14 @@ def add_date(data: Bytes, at: int, end: int, fields: Ints, seconds: Floats, row:
     zone's offset goes to `seconds[row, ZONE]`. `fields` is room for six numbers.
     """
     dates = times = before = 0  # Fields 0 to 2 take the date, and 3 to 5 the time.
-    month_at, half_day, fraction, zone, zoned = -1, -1, 0.0, 0, False
+    month_at, half_day, fraction, zone, zoned, days = -1, -1, 0.0, 0, False, 0
+    date_follows = False
     if end - at >= 19 and _is_iso(data, at):  # The usual spelling, for speed only.
         fields[0] = 100 * _pair(data, at) + _pair(data, at + 2)
         for field in range(1, 6):
             fields[field] = _pair(data, at + 2 + 3 * field)
         dates, times, at = 3, 3, at + 19
-    while at < end:
+    while at < end and not (times and data[at] in (_ROUND, _SQUARE)):  # What follows only names the zone.
         start, number = at, 0
         if 0 <= (data[at] | 32) - _A < 26:
             while at < end and (0 <= (data[at] | 32) - _A < 26 or data[at] in (_POINT, _UMLAUT, _UMLAUT_A)):
@@ -74,6 +75,8 @@ def add_date(data: Bytes, at: int, end: int, fields: Ints, seconds: Floats, row:
                 half_day = 12 * (number == _PM)
             elif number in (_Z, _UTC, _GMT):
                 zoned = True
+            elif number == _DAYS and dates == 1:  # A duration.
+                days, dates = fields[0], 0
             elif number >= 1 << 16 and dates < 3:
                 for k in range(len(_MONTHS)):
                     if _MONTHS[k] == number and month_at < 0:
@@ -89,6 +92,9 @@ def add_date(data: Bytes, at: int, end: int, fields: Ints, seconds: Floats, row:
         if digits == 0:
             before = data[at]
             at += 1
+        elif dates < 3 and (date_follows or (times > 0 and dates == 0 and before == _SPACE)):
+            fields[dates], date_follows = number, True
+            dates += 1
         elif times == 0 and dates == 0 and digits == 8:
             fields[0], fields[1], fields[2], dates = number // 10_000, number // 100 % 100, number % 100, 3
         elif times == 0 and dates == 3 and digits == 6:
@@ -119,7 +125,7 @@ def add_date(data: Bytes, at: int, end: int, fields: Ints, seconds: Floats, row:
         seconds[row, ZONE] = zone
     if times:
         hours = fields[3] if half_day < 0 else fields[3] % 12 + half_day
-        clock = hours * 3600 + fields[4] * 60 + fields[5] + fraction - zone
+        clock = days * DAY + hours * 3600 + fields[4] * 60 + fields[5] + fraction - zone
     year_first = day_first = month_first = 0.0
     if dates:
         a, b = fields[0], fields[1]

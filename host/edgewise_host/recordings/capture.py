@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from edgewise_device.readings.cells import HEX, STAMP, Kind, kind_of
-from edgewise_device.readings.clocks import CLOCK
+from edgewise_device.readings.cells import HEX, STAMP, Kind, kind_of, read_cell
+from edgewise_device.readings.clocks import CLOCK, unix_unit
 from edgewise_device.readings.dates import ZONE
 from edgewise_device.sensors import frames
 from edgewise_device.sensors.decoder import StreamDecoder
@@ -34,6 +34,8 @@ def is_capture(lines: list[str], layout: Layout) -> bool:
     hexadecimal = sum(map(is_hexadecimal, columns))
     if hexadecimal and all(HEX.fullmatch(cell) for cells in columns for cell in cells if cell):
         return hexadecimal > 1  # One alone is likelier a checksum or an address.
+    if layout.kinds == [Kind.WORD, Kind.NUMBER, Kind.NUMBER] and unix_unit(np.array([read_cell(columns[2][0]).value])):
+        return False  # Name, value and time, as Graphite and Prometheus write them.
     above = (split(line, layout.separator) for line in layout.preamble if layout.separator != " ")
     named = any(len(row) == len(columns) and Kind.NUMBER not in map(kind_of, row) for row in above)
 

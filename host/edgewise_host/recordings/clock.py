@@ -94,6 +94,12 @@ class Clock:
         """The same in ISO 8601, in `zone`."""
         return None if (time := self.time(sample)) is None else clock_time(time, self.zone)
 
+    def span(self) -> tuple[str, str] | None:
+        """The earliest and the latest time as `text`. Trials may have come in any order."""
+        ends = [self.time(sample) for marks in self._marks if marks for sample in marks[0][[0, -1]]]
+        times = [time for time in ends if time is not None]
+        return (clock_time(min(times), self.zone), clock_time(max(times), self.zone)) if times else None
+
     def mark(self, first: int, times: Floats | None, calendar: Calendar) -> None:
         """Note the times of the samples from `first` on. Evenly spaced ones take no room."""
         marks = None

@@ -15,7 +15,7 @@ from edgewise_device.readings.dates import ZONE
 from edgewise_host.recordings.dates import DateReader
 from edgewise_host.recordings.options import RecordingOptions
 from edgewise_host.recordings.recording import Recording
-from edgewise_host.recordings.rows import HEAD_VALUES, TEXT, Rows, Table, check_width
+from edgewise_host.recordings.rows import HEAD_VALUES, MOST_LABELS, TEXT, Rows, Table, check_width
 from edgewise_host.recordings.scanner import clock_columns, read_dates
 from edgewise_host.recordings.stacked import value_column
 from edgewise_shared.arrays import Floats
@@ -25,7 +25,6 @@ Column = NDArray[Any]
 Part = tuple[Mapping[str, Column], bool, int]
 """Columns of one length by name, whether a gap comes before them, and how many samples were lost in it."""
 
-_MOST_LABELS = 100_000
 _NOT_NUMBERS = "not numbers"
 
 
@@ -38,8 +37,8 @@ def columnar_table(parts: Iterator[Part], recording: Recording, options: Recordi
         first.append(part)
         for name, column in part[0].items():
             size += len(column)
-            if len(cells := examples.setdefault(name, [])) < 200:
-                cells += _examples(column)
+            if len(seen := examples.setdefault(name, [])) < 200:
+                seen += _examples(column)
         check_width(recording, len(examples))
     names = tuple(examples)
     kinds = [_kind(cells) for cells in examples.values()]
@@ -51,13 +50,13 @@ def columnar_table(parts: Iterator[Part], recording: Recording, options: Recordi
     table = Table(names, iter(()), unusable)
     reader = DateReader(recording.calendar, options.date_order, dates[clocks[0]][0] if clocks else "")
     units = [Counter(read_cell(cell).unit for cell in cells if isinstance(cell, str)) for cells in examples.values()]
-    keys: dict[str, float] = {}
+    keys: list[dict[str, float]] = [{} for _ in names]
 
-    def key(text: str) -> float:
-        if text not in keys and len(keys) < _MOST_LABELS:
-            keys[text] = len(keys) + 0.1234567  # Unlike any number that names a series.
-            table.labels[keys[text]] = text
-        return keys.get(text, math.nan)
+    def key(text: str, known: dict[str, float]) -> float:
+        if text not in known and len(known) < MOST_LABELS:
+            known[text] = len(table.labels) + 0.1234567  # Unlike any number that names a series.
+            table.labels[known[text]] = text
+        return known.get(text, math.nan)
 
     def rows() -> Iterator[Rows]:
         for columns, gap, lost in itertools.chain(first, parts):
@@ -69,7 +68,8 @@ def columnar_table(parts: Iterator[Part], recording: Recording, options: Recordi
                 if name in columns and kinds[n] is None:
                     values[:, n] = _numbers(columns[name], max(units[n], key=units[n].__getitem__, default=""))
                 elif name in columns and kinds[n] == TEXT:
-                    known = {cell: key("" if cell is None else str(cell)) for cell in set(columns[name])}
+                    cells = dict.fromkeys(columns[name])
+                    known = {cell: key("" if cell is None else str(cell), keys[n]) for cell in cells}
                     values[:, n] = list(map(known.__getitem__, columns[name]))
             if clocks and length and all(names[n] in columns for n in clocks):
                 readings = [_dates(columns[names[n]]) for n in clocks]

@@ -3,7 +3,7 @@
 import itertools
 import math
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 import numpy as np
@@ -17,10 +17,10 @@ from edgewise_host.recordings.header import Header
 from edgewise_host.recordings.layout import SEPARATORS, Layout, find_decimal, is_hexadecimal, split
 from edgewise_host.recordings.options import RecordingOptions
 from edgewise_host.recordings.recording import Recording, counted
-from edgewise_host.recordings.rows import EMPTY, MAX_COLUMNS, TEXT, Rows, Table, check_width, peek
+from edgewise_host.recordings.rows import EMPTY, HEXADECIMAL, MOST_LABELS, TEXT, Rows, Table, check_width, peek
 from edgewise_host.recordings.shapes import fill_by_shape
 from edgewise_host.recordings.skipped import SkippedLines
-from edgewise_host.recordings.stacked import value_column
+from edgewise_host.recordings.stacked import is_identity, value_column
 from edgewise_shared.arrays import Flags, Floats, Ints
 from edgewise_shared.errors import EdgewiseError
 
@@ -42,7 +42,7 @@ def delimited_table(
         if all(np.isnan(part.values[:, column]).all() for part in first):
             reader.set_aside(column, TEXT if column in reader.worded else EMPTY)
     recording.form = f"columns between {SEPARATORS[layout.separator]}" + ", decimal commas" * (reader.decimal == ",")
-    return Table(reader.names, rows, reader.unusable, reader.labels)
+    return Table(reader.names, reader.noting_words(rows), reader.unusable, reader.labels)
 
 
 class _Reader:
@@ -52,6 +52,7 @@ class _Reader:
         self.unusable: dict[int, str] = {}
         self.worded: set[int] = set()
         self.labels = {scanner.NO_LABEL: ""}
+        self._labelled: dict[int, set[float]] = defaultdict(set)
         self.unsure: list[int] = []
         self._roles = np.full(header.width, scanner.NUMBER)
         self._words: dict[int, tuple[int, str]] = {}  # For each column: how many, and the first.
@@ -96,8 +97,8 @@ class _Reader:
             if column == self._stacked:
                 continue
             if column in hexadecimal or (hexadecimal and any(re.fullmatch(r"0\d+", cell) for cell in cells)):
-                self.set_aside(column, "hexadecimal, it seems")
-            elif kind is Kind.WORD:
+                self.unusable[column], self._roles[column] = HEXADECIMAL, scanner.LABEL
+            elif kind is Kind.WORD or (self._stacked is not None and is_identity(self.names[column])):
                 self.unusable[column], self._roles[column] = TEXT, scanner.LABEL
             elif kind is Kind.DATE:
                 dates[column] = [cell for cell in cells if kind_of(cell) is Kind.DATE]
@@ -126,6 +127,9 @@ class _Reader:
                     if len(part):
                         yield Rows(part, interrupted)
                         interrupted = False
+
+    def noting_words(self, rows: Iterator[Rows]) -> Iterator[Rows]:
+        yield from rows
         if self._words:
             column, (_, word) = next(iter(self._words.items()))
             total = counted(sum(count for count, _ in self._words.values()), "cell")
@@ -145,7 +149,8 @@ class _Reader:
         labels = self._roles[batch.odd[:, 1]] == scanner.LABEL
         for row, column, start, end in batch.odd[labels].tolist():
             self.labels[values[row, column]] = text[start:end][:LONGEST_CELL].decode(errors="replace")
-            if len(self.labels) > 4 * MAX_COLUMNS:  # Remarks, then, and not names.
+            self._labelled[column].add(values[row, column])
+            if len(self._labelled[column]) > MOST_LABELS:
                 self._roles[column] = scanner.SKIP
         odd = batch.odd[~labels & ~bad[batch.odd[:, 0]]]
         odd = fill_by_shape(text, odd, values, self._number) if len(odd) else odd

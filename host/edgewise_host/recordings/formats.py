@@ -13,6 +13,7 @@ from typing import Any, BinaryIO, cast
 
 import numpy as np
 
+from edgewise_device.readings.clocks import CLOCK
 from edgewise_host.period import ALWAYS, Period
 from edgewise_host.recordings.options import RecordingOptions
 from edgewise_host.recordings.recording import Recording
@@ -55,10 +56,11 @@ def open_recording(source: Any, options: RecordingOptions | None = None, period:
             else:
                 table.read_table(binary.memory_table(source, recording, options), recording, options)
         if len(recording.channels) < 2:
-            aside = ", ".join(f"{name} is {why}" for name, why in itertools.islice(recording.set_aside.items(), 8))
+            others = (f"{name} is {why}" for name, why in recording.set_aside.items() if why != CLOCK)
+            aside = ", ".join(itertools.islice(others, 8))
             raise recording.refusal(
                 f"has only one channel, {recording.channels[0]}, and a graph needs two. "
-                + (f"Choose more with --pick ({aside})." if aside else "Record the others beside it.")
+                + (f"Choose more with --pick ({aside})." if aside else "Export all series into one file.")
             )
         if period != ALWAYS:
             recording.keep(period)

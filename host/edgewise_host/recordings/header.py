@@ -10,6 +10,7 @@ from edgewise_device.readings.clocks import calendar_columns
 from edgewise_host.recordings.layout import COMMENT, Layout, Row, line_count, split, trimmed
 from edgewise_host.recordings.options import RecordingOptions
 from edgewise_host.recordings.recording import Recording
+from edgewise_host.recordings.stacked import is_entity_history
 
 _PERCENT_UNIT = re.compile(r"%([A-Z][A-Z\d]\b.*|[A-Z]{2}\d)")  # As in %RH, %O2 and %CO2.
 
@@ -77,6 +78,8 @@ def _fitted(cells: Row, layout: Layout, needed: int) -> Row | None:
     """The names lined up with the columns, or None if they do not match."""
     named, usual = len(trimmed(cells)), len(layout.kinds)
     if len(cells) >= needed and named <= max(map(len, layout.rows)):
+        return cells
+    if named > needed and is_entity_history(cells):  # Only some kinds of entity fill the further columns.
         return cells
     if named == usual + 1 and layout.separator != " ":  # A last column for remarks, which most rows leave off.
         return cells

@@ -94,14 +94,15 @@ class Recording:
         return "; ".join([*([f"a sample every {period_text(self.period_s)}"] if self.period_s else []), *told])
 
     def as_dict(self) -> dict[str, Any]:
+        start, end = self.clock.span() or (None, None)
         return {
             "form": self.form,
             "used": list(self.channels),
             "set_aside": self.set_aside,
             "grid": self.grid,
             "filled": self.filled,
-            "start": self.clock.text(0),
-            "end": self.clock.text(self.samples - 1),
+            "start": start,
+            "end": end,
             "gaps": self.gaps,
             "lost_samples": self.lost,
             "notes": list(self.notes.values()),
@@ -113,8 +114,8 @@ class Recording:
         lines += [f"  Set aside: {name} ({why})" for name, why in self.set_aside.items()]
         if self.grid:
             lines += [f"  Grid: {self.grid}"]
-        if self.clock.text(0):
-            lines += [f"  Time: {self.clock.text(0)} to {self.clock.text(self.samples - 1)}"]
+        if span := self.clock.span():
+            lines += [f"  Time: {' to '.join(span)}"]
         if self.gaps:
             lines += [f"  Gaps: {self.gaps:,}" + f", with {counted(self.lost, 'sample')} lost" * (self.lost > 0)]
         lines += [f"  Note: {note}" for note in self.notes.values()]

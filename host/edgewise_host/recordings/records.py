@@ -8,15 +8,14 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 import msgspec
-import numpy as np
 
 from edgewise_device.readings.cells import MISSING, Kind, kind_of
-from edgewise_device.readings.clocks import find_clocks
-from edgewise_device.readings.names import MAX_NAME
+from edgewise_device.readings.clocks import named_clocks
+from edgewise_device.readings.names import MAX_NAME, column_names
 from edgewise_host.recordings.recording import Recording
 from edgewise_host.recordings.templates import NUMBER, Row
 
-JSON_DOCUMENT = re.compile(rb"(\xef\xbb\xbf)?\s*(\[[\s\[]*\{|\{\s*\n|\{[^\n]*\s*\Z|\{[^\n]*[\[{,]\s*\n)")
+JSON_DOCUMENT = re.compile(rb"(\xef\xbb\xbf)?\s*(\[[\s\[]*\{|[\[{]\s*\n|(\{|\[\s*\[)[^\n]*\s*\Z|\{[^\n]*[\[{,]\s*\n)")
 JSON_LINE = re.compile(r'\s*\{\s*".*\}\s*')
 _WORD = r"(?:[^\\ ,=]|\\.)++"
 _PAIR = rf'({_WORD})=("(?:[^"\\]|\\.)*+"|[^ ,"]++)'
@@ -65,7 +64,7 @@ def _is_reading(record: Any) -> bool:
 
 
 def _is_timed(keys: list[str]) -> bool:
-    return bool(keys and ("ts" in keys or find_clocks(keys, np.zeros((2, len(keys))))))
+    return bool(keys and ("ts" in keys or named_clocks(keys)))
 
 
 def document_lines(pieces: Iterable[bytes], recording: Recording, encoding: str) -> Iterator[bytes]:
@@ -92,7 +91,7 @@ def _records_within(value: Any, depth: int) -> list[Any]:
         return []
     if isinstance(value, list):
         if isinstance(value[0], list) or len(_records_within(value[0], depth + 1)) > len(value):
-            return [record for one in value for record in _records_within(one, depth + 1)] or _timed_pairs(value)
+            return [record for one in value for record in _records_within(one, depth + 1)] or _listed_rows(value)
         if not all(isinstance(record, dict) for record in value):
             return []
         said_once = {key: text for key, text in _texts(value[0]).items() if all(key not in one for one in value[1:])}
@@ -118,10 +117,11 @@ def _texts(record: dict[str, Any]) -> dict[str, str]:
 
 
 def _zipped(value: dict[str, Any]) -> list[Row]:
-    """The records of an object's longest lists: each is a column, or holds rows whose names are under "columns"."""
-    length = max((len(cells) for cells in value.values() if isinstance(cells, list)), default=0)
-    columns = {key: cells for key, cells in value.items() if isinstance(cells, list) and len(cells) == length}
-    names = value["columns"] if isinstance(value.get("columns"), list) else []
+    """The records of an object's longest lists. Each is a column, or holds rows whose names are in a list of words."""
+    lists = {key: cells for key, cells in value.items() if isinstance(cells, list)}
+    length = max(map(len, lists.values()), default=0)
+    columns = {key: cells for key, cells in lists.items() if len(cells) == length}
+    names = lists.get("columns") or next(filter(_are_names, lists.values()), [])
     for key, rows in list(columns.items()) if names else ():
         if all(isinstance(row, list) and len(row) == len(names) for row in rows):
             del columns[key]
@@ -129,13 +129,19 @@ def _zipped(value: dict[str, Any]) -> list[Row]:
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True) if len(columns) > 1]
 
 
-def _timed_pairs(pairs: list[Any]) -> list[Row]:
-    """From pairs of a Unix time and a value, in either order."""
-    if all(isinstance(pair, list) and len(pair) == 2 for pair in pairs):
-        for at in (0, 1):
-            if all(isinstance(pair[at], int | float) and 0.9e9 < pair[at] < 4.2e12 for pair in pairs):
-                return [{"time": pair[at], "value": pair[1 - at]} for pair in pairs]
-    return []
+def _are_names(cells: list[Any]) -> bool:
+    return all(isinstance(cell, str) and kind_of(cell) in (Kind.WORD, Kind.OTHER) for cell in cells)
+
+
+def _listed_rows(rows: list[Any]) -> list[Row]:
+    """The first may hold the names. Pairs may be a Unix time and a value, in either order."""
+    if not all(isinstance(row, list) for row in rows):
+        return []
+    names = column_names(rows[0] if (named := _are_names(rows[0])) else [], max(map(len, rows)))
+    for at in range(2 if all(len(row) == 2 for row in rows) else 0):
+        if all(isinstance(row[at], int | float) and 0.9e9 < row[at] < 4.2e12 for row in rows):
+            names = ("value", "time") if at else ("time", "value")
+    return [dict(zip(names, row, strict=False)) for row in rows[named:]]
 
 
 def point_rows(line: str) -> list[Row] | None:

@@ -17,7 +17,10 @@ VALUES_AT_ONCE = 1 << 18
 HEAD_VALUES = 1 << 21
 """What kind of table it is, is judged from about so many."""
 
-TEXT, EMPTY = "text", "empty"
+MOST_LABELS = 4 * MAX_COLUMNS
+"""A column with more different texts holds remarks, and names nothing."""
+
+TEXT, HEXADECIMAL, EMPTY = "text", "hexadecimal, it seems", "empty"
 
 
 class Rows(NamedTuple):

@@ -38,8 +38,18 @@ class Series(NamedTuple):
             return cls(name, times, values)
         if dial.unit == 1 and not dial.dated and np.ptp(times) < DAY:
             times = np.unwrap(times, period=DAY)
+        elif dial.dated and not dial.unix and _repeats_an_hour(times):
+            first_pass = times > np.maximum.accumulate(np.append(-np.inf, times[:-1]))
+            times, values = times[first_pass], values[first_pass]
         order = np.argsort(times, kind="stable")
         return cls(name, times[order], values[order], bool(np.any(np.diff(order) < 0)))
+
+
+def _repeats_an_hour(times: Floats) -> bool:
+    """Whether they go back only as a wall clock does in autumn. Sorting would mix that hour with the next."""
+    falls = np.flatnonzero(np.diff(times) < 0)
+    back = times[falls] - times[falls + 1]
+    return bool(np.all((back >= 1800) & (back <= 3600)) and np.all(np.diff(times[falls]) > 300 * DAY))
 
 
 class _Habit(NamedTuple):

@@ -9,13 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edgewise_device.readings.clocks import find_clocks, words
+from edgewise_device.readings.clocks import DATE, find_clocks, named_clocks, words
 from edgewise_device.readings.columns import choose_columns
 from edgewise_device.readings.dials import Dial
 from edgewise_device.readings.names import distinct
 from edgewise_host.recordings.options import RecordingOptions
+from edgewise_host.recordings.order import time_dial
 from edgewise_host.recordings.recording import Recording
-from edgewise_host.recordings.rows import MAX_COLUMNS, TEXT, Table, held
+from edgewise_host.recordings.rows import HEXADECIMAL, MAX_COLUMNS, TEXT, Table, held
 from edgewise_host.recordings.series import Series
 from edgewise_shared.arrays import Flags, Floats, Ints
 
@@ -25,11 +26,12 @@ _IDENTITY = re.compile(
     r"|target|capteur|messstelle"
 )
 _VALUE = re.compile(r"(\w+ )?(\w*(value|wert)|val|valeur|valor|state|reading|payload)( double)?|v")
+_THE_VALUE = re.compile(r"(var|tag|measure|mess)? ?(value|wert)( double)?|val|valeur|valor|payload")
 _REMARK = re.compile(
     r"(\w+ )?(\w*(quali\w+|integrity|validity)|status|flags?|comments?|remarks?|notes?)( code| detail)?"
-    r"|table|result|trial|ns|ms|millitm"
+    r"|table|result|trial|ns|ms|millitm|min(imum)?|max(imum)?"
 )
-_OPC_GOOD, _OPC_USABLE = 192, (64, 255)
+_OPC_GOOD, _OPC_UNCERTAIN = 192, 64
 _LOOKED_AT = 20_000
 
 
@@ -45,14 +47,42 @@ class Stack(NamedTuple):
     """The columns that may call a reading bad."""
 
 
+def is_identity(name: str) -> bool:
+    return _IDENTITY.fullmatch(words(name)) is not None
+
+
+def is_entity_history(names: Sequence[str]) -> bool:
+    """Home Assistant's, in which further columns hold attributes."""
+    return tuple(names[:2]) == ("entity_id", "state")
+
+
 def value_column(names: Sequence[str], numeric: Iterable[int]) -> int | None:
     """The one column of values, if the names say that the table is stacked."""
-    spelled = [words(name) for name in names]
-    values = [column for column, name in enumerate(spelled) if _VALUE.fullmatch(name)]
-    clocks = find_clocks(names, np.zeros((2, len(names))))
-    others = {n for n in numeric if not (_IDENTITY.fullmatch(spelled[n]) or _REMARK.fullmatch(spelled[n]))}
-    stacked = len(values) == 1 and others <= {*values, *clocks} and any(map(_IDENTITY.fullmatch, spelled))
-    return values[0] if stacked else None
+    if is_entity_history(names):
+        return 1
+    values = _matching(_VALUE, names)
+    if len(values) != 1 or not (named := _matching(_IDENTITY, names)):
+        return None
+    return values[0] if set(numeric) <= {*values, *named, *_matching(_REMARK, names), *named_clocks(names)} else None
+
+
+def bookkeeping(names: Sequence[str], head: Floats, options: RecordingOptions) -> dict[int, str]:
+    """The numbers that a database or logger puts beside the channels of a wide table."""
+    found = dict.fromkeys(_opc_qualities(names, head), "a quality code")
+    for column, (before, name) in enumerate(itertools.pairwise(map(words, names)), 1):
+        if (before, name) == ("result", "table"):
+            found[column] = "a table's number"
+        elif before.endswith("time") and name in ("ms", "millitm") and np.isin(head[:, column], range(1000)).all():
+            found[column] = DATE
+    return {column: why for column, why in found.items() if names[column] not in options.pick}
+
+
+def _matching(pattern: re.Pattern[str], names: Sequence[str]) -> list[int]:
+    return [column for column, name in enumerate(names) if pattern.fullmatch(words(name))]
+
+
+def _opc_qualities(names: Sequence[str], head: Floats) -> list[int]:
+    return [column for column in _matching(_REMARK, names) if np.mean(head[:, column] == _OPC_GOOD) > 0.5]
 
 
 def find_stack(
@@ -66,35 +96,41 @@ def find_stack(
     """None if each row is a sample of one system. Rows from several devices, read as one series, would be nonsense."""
     if absent := [name for name in options.split_by if name not in names]:
         raise recording.refusal(f"has no column {absent[0]!r}. Split by one of: {', '.join(names)}.")
-    first, spelled = head[:: 1 + len(head) // _LOOKED_AT], [words(name) for name in names]
-    named = [column for column, name in enumerate(spelled) if _IDENTITY.fullmatch(name)]
-    texts = [column for column, why in table.unusable.items() if why == TEXT]
-    remarks = [column for column, name in enumerate(spelled) if _REMARK.fullmatch(name)]
+    first = head[:: 1 + len(head) // _LOOKED_AT]
+    named, remarks, valued = (_matching(pattern, names) for pattern in (_IDENTITY, _REMARK, _VALUE))
+    texts = [column for column, why in table.unusable.items() if why in (TEXT, HEXADECIMAL)]
+    clocks = {*find_clocks(names, head).keys() - valued, *(dial.columns if dial else ())}
+    if dial and dial.dated and not table.decoded:
+        others = set(range(len(names))) - {*named, *remarks, *valued, *clocks, *table.unusable}
+        named += _numbering(head, dial.read(head), [n for n in sorted(others) if names[n] not in options.pick])
     keys = [
         column
         for column in sorted({*named, *texts} - {*remarks}, key=lambda n: (n not in named, n not in texts, n))
-        if names[column] not in options.drop and len(np.unique(first[:, column])) <= min(len(first) / 2, MAX_COLUMNS)
+        if names[column] not in options.drop and _recurs(first[:, column])
     ]
     keys = [names.index(name) for name in options.split_by] or keys
     if not keys:
         return None
-    valued = {column for column, name in enumerate(spelled) if _VALUE.fullmatch(name)}
-    aside = {*keys, *table.unusable, *find_clocks(names, head).keys() - valued, *(dial.columns if dial else ())}
+    if not dial or dial.counter:
+        dial = _shared_count(names, head, keys, table, options)
+    aside = {*keys, *table.unusable, *clocks, *(dial.columns if dial else ())}
     wanted = [
         n for n in range(len(names)) if not (n in aside or names[n] in options.drop or np.isnan(head[:, n]).all())
     ]
     wanted = [n for n in wanted if names[n] in options.pick] or wanted
-    times = dial.read(head) if dial and not dial.counter else None
+    times = dial.read(head) if dial else None
     apart = next((key for key in keys if _side_by_side(head, key, key in named, times, wanted)), None)
     # Beside its reading, a stacked table may repeat it, grade it, or say what never changes in a series.
     changing = [n for n in wanted if n in valued or not (n in remarks or _is_fixed(head[:_LOOKED_AT], keys, n))]
-    values = [n for n in changing if n in valued] or changing
+    # Only a column that is plainly the value outweighs others that change. A "valve state" is one channel of many.
+    plain = is_entity_history(names) or _matching(_THE_VALUE, names)
+    values = (plain and [n for n in changing if n in valued]) or changing or wanted
     single = len(values) == 1 or (bool(values) and _are_alternatives(first[:, values]))
-    declared = keys[0] in named and valued.issuperset(changing)
+    declared = keys[0] in named and (set(changing) <= set(valued) or is_entity_history(names))
     single &= len(wanted) == 1 or (not options.split_by and (apart is not None or declared))
     if single or options.split_by:
-        if dial and times is not None and options.use_time:
-            graded = [n for n in remarks if n in texts or np.mean(first[:, n] == _OPC_GOOD) > 0.5]
+        if dial and options.use_time:
+            graded = [n for n in remarks if n in texts] + _opc_qualities(names, first)
             recording.set_aside |= {names[n]: "not the column of values" for n in wanted if single and n not in values}
             return Stack(names, keys, values if single else wanted, dial, single, graded)
         if any(np.ptp(first[:, key]) > 0 for key in keys):
@@ -105,6 +141,29 @@ def find_stack(
             "channels for each device, or --drop that column if it is one series."
         )
     return None
+
+
+def _recurs(keys: Floats) -> bool:
+    known = keys[~np.isnan(keys)]
+    return len(np.unique(known)) <= min(len(known) / 2, MAX_COLUMNS)
+
+
+def _numbering(head: Floats, times: Floats, columns: list[int]) -> list[int]:
+    """Those of `columns` that number the series, whatever they are called: each time comes once with each number."""
+    if np.all(np.diff(times) > 0) or (sharing := len(times) / len(np.unique(times))) < 1.5:
+        return []
+    few = (n for n in columns if 1 < len(np.unique(head[:, n])) <= 1.5 * sharing and not np.any(head[:, n] % 1))
+    return [n for n in few if len(np.unique(times + 1j * head[:, n])) > 0.99 * len(times)][:1]
+
+
+def _shared_count(
+    names: tuple[str, ...], head: Floats, keys: list[int], table: Table, options: RecordingOptions
+) -> Dial | None:
+    """A clock that shows only within one series. A count is one if the series share it, and a row number is not."""
+    own = head[np.all(head[:, keys] == head[0, keys], axis=1)]
+    dial = time_dial(names, own, table, options) if len(own) > 1 else None
+    shared = dial and (len(np.unique(dial.read(head))) < 0.75 * len(head) or not dial.counter)
+    return dial if shared else None
 
 
 def _changes(series: Floats) -> Flags:
@@ -146,11 +205,10 @@ def unstack(stack: Stack, table: Table, recording: Recording, options: Recording
         cells = [rows[:, column] for column in values]
         readings = np.vstack([dial.read(rows), *([functools.reduce(np.fmax, cells)] if alternatives else cells)])
         for column in qualities:
-            bad = [key for key, text in table.labels.items() if text.lower().startswith("bad")]
-            grades, worded = rows[:, column], column in table.unusable
-            readings[1:, np.isin(grades, bad) if worded else np.abs(grades - np.clip(grades, *_OPC_USABLE)) > 0] = (
-                np.nan
-            )
+            bad = [key for key in np.unique(rows[:, column]) if table.labels.get(key, "").lower().startswith("bad")]
+            grades = rows[:, column]
+            unfit = np.isin(grades, bad) if column in table.unusable else (grades < _OPC_UNCERTAIN) | (grades > 255)
+            readings[1:, unfit] = np.nan
         for members in _groups(np.nan_to_num(rows[:, keys], copy=False)):
             groups[np.nan_to_num(rows[members[0], keys]).tobytes()].append(readings.take(members, axis=1))
         if len(groups) > MAX_COLUMNS:

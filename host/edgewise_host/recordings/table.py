@@ -5,28 +5,31 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from edgewise_device.readings.clocks import CLOCK, COUNTER, WINDOW, find_clocks, words
+from edgewise_device.readings.cells import Kind, kind_of
+from edgewise_device.readings.clocks import COUNTER, WINDOW, find_clocks, words
 from edgewise_device.readings.columns import Columns, choose_columns
-from edgewise_device.readings.dials import Dial, find_dials
+from edgewise_device.readings.dials import Dial
 from edgewise_device.readings.gaps import Gap, GapFinder
 from edgewise_device.readings.names import is_placeholder
 from edgewise_host.recordings import series, stacked
+from edgewise_host.recordings.clock import Calendar
 from edgewise_host.recordings.options import RecordingOptions
+from edgewise_host.recordings.order import PACE_ROWS, put_in_order, time_dial
 from edgewise_host.recordings.recording import Recording, counted
-from edgewise_host.recordings.rows import MAX_COLUMNS, TEXT, VALUES_AT_ONCE, Rows, Table, held
+from edgewise_host.recordings.rows import MAX_COLUMNS, TEXT, Rows, Table
 from edgewise_shared.arrays import Floats
 from edgewise_shared.samples import Block
 
 TRIAL = "the trial"
 
 _TRIAL_NAME = re.compile(r"(trial|run|episode|experiment|sweep|segment|session|repetition|batch)( (id|no|number))?")
-_TIME = ("t", "ts", "t s", "t ms", "s", "ms", "sec", "seconds")
-_PACE_ROWS = 4096
 
 
 def check_orientation(recording: Recording, names: Sequence[str], rows: int, options: RecordingOptions) -> None:
     """Without names, a table that is wider than long may well hold a channel in each row."""
-    if len(names) > rows and not options.channels_in and all(map(is_placeholder, names)):
+    if len(names) <= rows or options.channels_in:
+        return
+    if all(is_placeholder(name) or re.search(r"\[\d+\]$", name) or kind_of(name) is Kind.DATE for name in names[1:]):
         mend = "give --channels-in rows" if recording.form == "NPY" else "transpose it"
         raise recording.refusal(
             f"has {len(names):,} columns but only {counted(rows, 'row')}. If its rows are channels, {mend}; "
@@ -41,25 +44,25 @@ def read_table(table: Table, recording: Recording, options: RecordingOptions) ->
         raise recording.refusal("has no rows of data. Check that the export is complete.")
     if len(head) < WINDOW:
         check_orientation(recording, names, len(head), options)
-    dial = _time_dial(names, head, table, options)
-    if dial:
-        _fill_calendar(dial, table, recording)
+    dial = time_dial(names, head, table, options)
     if stack := stacked.find_stack(names, head, table, dial, recording, options):
+        _fill_calendar(stack.dial, recording.calendar)
         return series.put_on_grid(stacked.unstack(stack, table, recording, options), stack.dial, recording, options)
-    if dial and options.use_time and _put_in_order(table, head, dial, recording):
+    if options.use_time and put_in_order(names, head, table, dial, recording):
         head = table.head()
 
     for column, why in find_clocks(names, head[:WINDOW][::-1]).items():  # Row numbers from before they were turned.
         if why == COUNTER and names[column] not in options.pick and head[0, column] > head[:WINDOW][-1, column]:
             table.unusable.setdefault(column, COUNTER)
     trials = _trial_columns(names, head, table, dial, options)
-    columns = _choose(table, head, table.unusable | dict.fromkeys(trials, TRIAL), recording, options)
+    aside = stacked.bookkeeping(names, head, options) | table.unusable | dict.fromkeys(trials, TRIAL)
+    columns = _choose(table, head, aside, recording, options)
     clocks = [column for column in columns.clocks if column not in trials and table.unusable.get(column) != COUNTER]
     finder = GapFinder(
-        columns.names, head[:_PACE_ROWS], clocks if options.use_time else [], columns.stamps, recorded=True
+        columns.names, head[:PACE_ROWS], clocks if options.use_time else [], columns.stamps, recorded=True
     )
     if dial := finder.dial:
-        _fill_calendar(dial, table, recording)
+        _fill_calendar(dial, recording.calendar)
     rows = _at_trials(table.rows, trials) if trials else table.rows
     if dial and dial.dated and not table.decoded:
         rows = _without_event_rows(rows, columns.used, recording)
@@ -87,53 +90,12 @@ def _choose(
     return columns
 
 
-def _time_dial(names: tuple[str, ...], head: Floats, table: Table, options: RecordingOptions) -> Dial | None:
-    """What tells the time, whichever way it runs."""
-    stamps = [column for column, why in table.unusable.items() if why == CLOCK]
-    first = head[:WINDOW]
-    forwards, named = find_clocks(names, first), find_clocks(names, np.zeros((2, len(names))))
-    # A level can fall evenly too, so a falling number must be called a time, or be as large as a date.
-    backwards = [
-        column
-        for column, why in find_clocks(names, first[::-1]).items()
-        if column in named or words(names[column]) in _TIME or first[0, column] > 1e7 or why not in (CLOCK, COUNTER)
-    ]
-    shuffled = [column for column in named if first[0, column] > 1e7]
-    clocks = {*forwards, *backwards, *shuffled} - set(table.unusable) if not table.decoded else set()
-    clocks = {column for column in clocks if names[column] not in options.pick}
-    dials = find_dials(names, head[:_PACE_ROWS], sorted({*stamps, *clocks}), stamps)
-
-    def rank(dial: Dial) -> tuple[bool, ...]:
-        return bool(np.any(np.abs(np.diff(dial.read(head[:_PACE_ROWS]))) > 0)), not dial.counter, dial.dated
-
-    return max(dials, key=rank, default=None)
-
-
-def _fill_calendar(dial: Dial, table: Table, recording: Recording) -> None:
-    calendar = recording.calendar
+def _fill_calendar(dial: Dial, calendar: Calendar) -> None:
     calendar.dated, calendar.unix = dial.dated, calendar.unix or dial.unix
     zone = re.search(r"\b(?:GMT|UTC) ?(?:([-+])(\d\d?)(?::?(\d\d))?)?", dial.name.replace("_", " "), re.IGNORECASE)
     if zone and dial.dated and not calendar.unix:  # The header names the zone that the cells leave out.
         offset = (int(zone[2] or 0) * 3600 + int(zone[3] or 0) * 60) % 86_400 * (-1 if zone[1] == "-" else 1)
         calendar.unix, calendar.offsets, calendar.shift = True, [(0, offset)], calendar.shift + offset
-
-
-def _put_in_order(table: Table, head: Floats, dial: Dial, recording: Recording) -> bool:
-    """Reading from the top a file that has its newest row first would turn every arrow round."""
-    steps = np.diff(dial.read(head))
-    falls, rises = np.count_nonzero(steps < 0), np.count_nonzero(steps > 0)
-    backwards = falls > 4 * rises + 1
-    if dial.counter or not (backwards or (dial.dated and min(falls, rises) > max(2, (falls + rises) / 5))):
-        return False
-    values = np.concatenate(list(held((part.values for part in table.rows), recording)))
-    order = np.arange(len(values))[::-1] if backwards else np.argsort(dial.read(values), kind="stable")
-    table.rows = (Rows(values[part]) for part in np.array_split(order, 1 + values.size // VALUES_AT_ONCE))
-    recording.notes["order"] = (
-        "the newest row comes first, so the rows were read from last to first"
-        if backwards
-        else "the rows were not in order of time, and were sorted"
-    )
-    return True
 
 
 def _trial_columns(

@@ -1,13 +1,13 @@
 """Text of any kind: telling tables, records and serial captures apart."""
 
 import codecs
+import dataclasses
 import io
 import itertools
 import re
-from collections import Counter
 from collections.abc import Iterator
 
-from edgewise_host.recordings import capture, records
+from edgewise_host.recordings import capture, records, rewrites
 from edgewise_host.recordings.columnar import columnar_table
 from edgewise_host.recordings.delimited import delimited_table
 from edgewise_host.recordings.header import find_header
@@ -22,7 +22,6 @@ MAX_LINE_BYTES = 1 << 22
 
 _HEAD_LINES = 100
 _RECORDS = ("JSON Lines", records.JSON_LINE, records.json_rows), ("line protocol", records.POINT, records.point_rows)
-_FRAMED = re.compile(r"([/*$@!&~^]+)[-+\d].*?([/*$@!&~^#;]+)")
 _NMEA = re.compile(r"^[$!]([A-Z]{5}),.*\*[0-9A-F]{2}$", re.MULTILINE)
 
 
@@ -48,6 +47,10 @@ def text_table(pieces: Iterator[bytes], recording: Recording, options: Recording
         raise recording.refusal(f"is not {options.encoding} text. For 'Unicode text', give --encoding utf-16.")
     if (options.header_line or 0) >= len(lines):
         raise SettingError(f"--header-line is {options.header_line}, which is not near the start of {recording.name}.")
+    for kind in (rewrites.unframed, rewrites.topic_in_record, rewrites.under_one_header):
+        if rewrite := kind(lines):
+            head, chunks = rewrite(head), map(rewrite, chunks)
+            lines = head.decode().split("\n")
     some = sample(lines)
     for form, pattern, parse in _RECORDS:
         if sum(pattern.fullmatch(line) is not None for line in some) > len(some) / 2:
@@ -56,9 +59,6 @@ def text_table(pieces: Iterator[bytes], recording: Recording, options: Recording
             return columnar_table(parts, recording, options)
     if len(set(sentences := _NMEA.findall("\n".join(some)))) > 1 and len(sentences) > len(some) / 2:
         raise recording.refusal("holds NMEA sentences of several kinds. Convert it to CSV with a decoder for NMEA.")
-    if marks := _frame_marks(some):
-        head, chunks = _unframed(head, *marks), (_unframed(chunk, *marks) for chunk in chunks)
-        lines = head.decode().split("\n")
     typical = "".join(some[-1:])  # A look at each of a million cells would take long.
     check_width(recording, max(len(split(typical, separator)) for separator in SEPARATORS))
     layout = find_layout(lines, options.header_line)
@@ -67,7 +67,11 @@ def text_table(pieces: Iterator[bytes], recording: Recording, options: Recording
 
     header = find_header(layout, lines, recording, options)
     above = sum(len(line.encode()) + 1 for line in layout.preamble)
-    table = delimited_table(itertools.chain([head[above:]], chunks), layout, header, recording, options)
+    chunks = itertools.chain([head[above:]], chunks)
+    if options.use_time and (stacked := rewrites.stacked_by_clock(layout, header.cells)):
+        chunks = itertools.chain([stacked[0]], filter(None, map(stacked[1], chunks)))
+        return text_table(chunks, recording, dataclasses.replace(options, encoding="utf-8", header_line=1))
+    table = delimited_table(chunks, layout, header, recording, options)
     if not header.cells and any(map(str.strip, layout.preamble)):
         recording.notes["header"] = "no line above the data has a name for each column; --names gives them"
     if "\ufffd" in "".join(table.names):
@@ -94,13 +98,3 @@ def _whole_lines(pieces: Iterator[bytes], encoding: str, recording: Recording) -
         if end:
             yield rest[:end]
             rest = rest[end:]
-
-
-def _frame_marks(lines: list[str]) -> tuple[bytes, bytes] | None:
-    """What stands before and after nearly every row, as in /*1,2*/ or $1 2;"""
-    marks = Counter(match.groups() for line in lines if (match := _FRAMED.fullmatch(line)))
-    return next(((a.encode(), b.encode()) for (a, b), count in marks.items() if count > 0.8 * len(lines)), None)
-
-
-def _unframed(chunk: bytes, opening: bytes, closing: bytes) -> bytes:
-    return (b"\n" + chunk).replace(b"\n" + opening, b"\n").replace(closing + b"\n", b"\n")[1:]

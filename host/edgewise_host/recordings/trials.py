@@ -51,7 +51,7 @@ def _check_alike(first: Recording, trial: Recording) -> None:
     if odd := set(first.channels) ^ set(trial.channels):
         raise trial.refusal(
             f"has other channels than {first.name}: only one of them has {min(odd)!r}. "
-            "Trials need the same, so choose them with --pick or --names."
+            "Several files are trials, and need the same. Choose them with --pick or --names, or export one file."
         )
     if first.period_s and trial.period_s and abs(trial.period_s / first.period_s - 1) > 0.1:
         raise trial.refusal(

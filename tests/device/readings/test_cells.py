@@ -13,6 +13,7 @@ from edgewise_device.readings.cells import STAMP, Kind, in_unit, read_cell, seco
         ("21,5 °C", 21.5, "°C", "21,5"),
         ("24.1*C", 24.1, "*C", "24.1"),
         ("9.8 m/s^2", 9.8, "m/s^2", "9.8"),
+        ("- 1.5", -1.5, "", "- 1.5"),
         ("Open", 1, "", ""),
         ("closed", 0, "", ""),
         ("0x1F", 31, "", ""),

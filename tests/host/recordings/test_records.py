@@ -42,6 +42,15 @@ SAVED = {
         {"time": stamp, "readings": [{"name": name, "value": value} for name, value in row.items()]}
         for stamp, row in zip(STAMPS, ROWS, strict=True)
     ),
+    "after a time and an MQTT topic": "".join(
+        f"{stamp} tele/rig/SENSOR {json.dumps(row)}\n" for stamp, row in zip(STAMPS, ROWS, strict=True)
+    ),
+    "rows below their names": json.dumps([[*RECORDS[0]], *([*r.values()] for r in RECORDS)]),
+    "Netdata": json.dumps({"labels": [*RECORDS[0]], "data": [[*r.values()] for r in reversed(RECORDS)]}),
+    "VictoriaMetrics": lines(
+        {"metric": {"__name__": name}, "values": [*FRAME[name]], "timestamps": [1000 * t for t in UNIX]}
+        for name in NAMES
+    ),
     "a list": json.dumps(RECORDS),
     "an indented list": json.dumps(RECORDS, indent=2),
     "indented records": lines(RECORDS, indent=2),
@@ -134,6 +143,11 @@ def test_a_day_off_is_a_gap(tmp_path):
 def test_devices_in_turn_are_refused(tmp_path):
     with pytest.raises(EdgewiseError, match="'device'"):
         read(tmp_path / "log", lines(record | {"device": name} for record in RECORDS for name in "ab"))
+
+
+def test_a_series_a_line_is_not_taken_for_three_samples(tmp_path):
+    with pytest.raises(EdgewiseError, match="only 3 rows"):
+        read(tmp_path / "log", lines({"name": name, "data": [*FRAME[name]]} for name in NAMES))
 
 
 def test_a_document_that_is_cut_short(tmp_path):

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
+from edgewise_host.recordings.rows import MOST_LABELS
 from edgewise_shared.errors import EdgewiseError
 from support.recordings import NAMES, START, TIMES, VALUES, read, readings
 
@@ -47,6 +48,10 @@ EXPORTS = {
     "pandas melt": (",time,variable,value", "{row},{t:%F %T},{name},{v}"),
     "German": ("Zeitstempel;Messstelle;Wert;Einheit", "{t:%d.%m.%Y %T};{name};{comma};{unit}"),
     "French": ("Horodatage;Capteur;Valeur;Qualité", "{t:%d/%m/%Y %T};{name};{comma};192"),
+    "Home Assistant with attributes": ("entity_id,state,last_changed,temperature,hvac_action", "{name},{v},{t:%FT%T}Z"),
+    "statistics": ("Tag,Time,Min,Avg,Max", "{name},{t:%F %T},-{noise},{v},{noise}"),
+    "a laboratory's": ("Time,Parameter,Result", "{t:%F %T},{name},{v}"),
+    "Graphite": ("", "{name} {v} {unix}"),
     "other names": ("when,what,how much", "{t:%F %T},{name},{v}"),
     "no header": ("", "{t:%FT%T}Z,{name},{v}"),
     "MQTT topics": ("", "{t:%FT%T}+0000 {name} {v}"),
@@ -65,6 +70,64 @@ def test_each_vendors_export(tmp_path, export, by_time):
     assert_array_equal(recording.values, VALUES)
     assert (recording.period_s, recording.cuts) == (10, [])
     assert recording.clock.text(0).startswith(START)
+
+
+@pytest.mark.parametrize("by_time", [False, True])
+@pytest.mark.parametrize(
+    ("header", "line", "names"),
+    [
+        ("ts,addr,raw", "{unix},4000{k},{v}", ("40000", "40001", "40002")),
+        ("id,value,feed_id,created_at", "0F{row}X,{v},{k},{t} UTC", ("0", "1", "2")),
+        ("time,tag,value", "{t},AD{k},{v}", ("AD0", "AD1", "AD2")),
+        ("time,tag,value", "{t},10{k}A,{v}", ("100A", "101A", "102A")),
+        ("time,rom,celsius", "{t},28FF0A0{k},{v}", ("28FF0A00", "28FF0A01", "28FF0A02")),
+        ("step,tag,value", "{n},{name},{v}", NAMES),
+        ("t,channel,value", "{n}.0,{name},{v}", NAMES),
+    ],
+)
+def test_names_and_times_that_look_like_other_things(tmp_path, header, line, names, by_time):
+    recording = read(tmp_path / "export", stack(header, line, by_time))
+    assert recording.channels == names
+    assert_array_equal(recording.values, VALUES)
+
+
+def test_a_column_of_endless_remarks_does_not_hide_a_late_series(tmp_path):
+    count = MOST_LABELS + 9000
+    rows = {"tag": np.repeat(NAMES, count), "time": np.tile(np.arange(count), 3) + 1_772_494_200}
+    frame = pd.DataFrame(rows | {"value": np.resize(VALUES, 3 * count), "uid": [f"x{n}" for n in range(3 * count)]})
+    for recording in read(frame), read(tmp_path / "export", frame.to_csv(index=False)):
+        assert (recording.channels, recording.samples) == (NAMES, count)
+
+
+def test_influx_tables_with_other_tags(tmp_path):
+    header, lines = ANNOTATIONS.splitlines()[-1], np.reshape(stack("", FLUX).splitlines(), (3, -1))
+    tables = ["\n".join(line + ",room" * k for line in [header, *lines[k]]) for k in range(3)]
+    recording = read(tmp_path / "export", "\n\n".join(tables))
+    assert recording.channels == NAMES
+    assert_array_equal(recording.values, VALUES)
+
+
+@pytest.mark.parametrize("times", [TIMES, 10.0 * np.arange(len(TIMES))])
+def test_series_side_by_side_each_with_its_own_clock(tmp_path, times):
+    series = [pd.DataFrame({"Time": times, name: VALUES[:, k]})[5 * k :] for k, name in enumerate(NAMES)]
+    text = pd.concat([one.reset_index(drop=True) for one in series], axis=1).to_csv(index=False)
+    recording = read(tmp_path / "export", text)
+    assert recording.channels == NAMES
+    assert_array_equal(recording.values, np.where(np.arange(len(TIMES))[:, None] < (0, 5, 10), np.nan, VALUES))
+
+
+def test_the_hour_that_a_wall_clock_repeats_is_not_mixed_with_the_next():
+    times = pd.date_range("2026-10-25 01:00", periods=len(VALUES), freq="min", tz="Europe/Berlin").tz_localize(None)
+    recording = read(pd.DataFrame(VALUES, times.rename("time"), NAMES).reset_index().melt("time"))
+    assert_array_equal(recording.values, np.delete(VALUES, np.s_[120:180], axis=0))
+
+
+def test_a_databases_own_numbers_are_no_channels(tmp_path):
+    lines = (f",_result,0,{t},{a},192,{b},{c}\n" for t, (a, b, c) in zip(TIMES, VALUES, strict=True))
+    assert (
+        read(tmp_path / "export", ",result,table,_time,pump,pump Quality,flow,level\n" + "".join(lines)).channels
+        == NAMES
+    )
 
 
 def test_newest_first(tmp_path):
@@ -121,13 +184,14 @@ def test_series_are_named_by_the_fewest_columns_and_can_be_picked(tmp_path):
     assert recording.set_aside["south.flow"] == "not picked"
 
 
-def test_devices_in_turn_are_refused_until_they_are_split(tmp_path):
+@pytest.mark.parametrize(("key", "n", "s", "second"), [("device", "n", "s", "b"), ("unit", 4, 7, "valve state")])
+def test_devices_in_turn_are_refused_until_they_are_split(tmp_path, key, n, s, second):
     rows = zip(TIMES, VALUES, strict=True)
-    text = "time,device,a,b\n" + "".join(f"{t},n,{a},{b}\n{t},s,{c},{-c}\n" for t, (a, b, c) in rows)
-    with pytest.raises(EdgewiseError, match=r"'device'.*--split-by"):
+    text = f"time,{key},a,{second}\n" + "".join(f"{t},{n},{a},{b}\n{t},{s},{c},{-c}\n" for t, (a, b, c) in rows)
+    with pytest.raises(EdgewiseError, match=rf"'{key}'.*--split-by"):
         read(tmp_path / "export", text)
-    recording = read(tmp_path / "export", split_by=("device",))
-    assert recording.channels == ("n.a", "n.b", "s.a", "s.b")
+    recording = read(tmp_path / "export", split_by=(key,))
+    assert recording.channels == (f"{n}.a", f"{n}.{second}", f"{s}.a", f"{s}.{second}")
     assert_array_equal(recording.values[:, :3], VALUES)
 
 

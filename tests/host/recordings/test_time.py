@@ -45,6 +45,16 @@ def check(recording):
         "%H:%M:%S",
         "%I:%M %p",
         "%Y%m%d%H%M%S",
+        "%a %b %d %Y %H:%M:%S GMT+0100 (Central European Standard Time)",
+        "%Y-%m-%dT%H:%M:%S+01:00[Europe/Berlin]",
+        "%Y-%m-%d %H:%M:%S +0100 CET",
+        '"%b %d, %Y @ %H:%M:%S.000"',
+        '"%B %d, %Y at %I:%M%p"',
+        "%Y年%m月%d日 %H:%M:%S",
+        "%d. %m. %Y %H:%M",
+        "%H:%M:%S %d-%m-%Y",
+        "%H:%M:%S %d.%m.%Y",
+        "DT#%Y-%m-%d-%H:%M:%S",
     ],
 )
 def test_dates_however_spelled(tmp_path, form):
@@ -64,6 +74,15 @@ def test_dates_over_several_columns(tmp_path, header, form, separator):
     check(read(tmp_path / "table", table(TIMES.strftime(form), header, separator)))
 
 
+def test_durations_as_pandas_writes_them(tmp_path):
+    check(read(tmp_path / "table", table(TIMES - TIMES[0])))
+
+
+def test_milliseconds_in_a_column_of_their_own_are_no_channel(tmp_path):
+    stamps = [f"2024-01-31 09:00:{n // 5:02},{n % 5 * 200}" for n in range(200)]
+    assert_array_equal(read(tmp_path / "table", table(stamps, "Date&Time,ms")).values, VALUES)
+
+
 SECONDS = (TIMES - pd.Timestamp("1970")).total_seconds()
 
 
@@ -71,6 +90,42 @@ SECONDS = (TIMES - pd.Timestamp("1970")).total_seconds()
 def test_either_order_of_rows(tmp_path, stamps):
     check(read(tmp_path / "table", table(stamps)))
     check(read(tmp_path / "table", table(stamps[::-1], values=VALUES[::-1])))
+
+
+@pytest.mark.parametrize("step", [1, -1])
+@pytest.mark.parametrize(
+    ("header", "stamps"),
+    [
+        ("quand", TIMES.strftime("%d janv. %Y à %Hh%Mm%S")),
+        ("when", [f"/Date({seconds:.0f}000)/" for seconds in SECONDS]),
+        ("id", range(200)),
+    ],
+)
+def test_the_order_shows_without_a_clock_that_can_be_read(tmp_path, header, stamps, step):
+    assert_array_equal(read(tmp_path / "table", table(stamps[::step], header, values=VALUES[::step])).values, VALUES)
+
+
+ROWS = np.arange(200)
+ORDERS = {
+    "each row twice": ROWS.repeat(2),
+    "exports that overlap": np.r_[0:90, 60:200],
+    "the newest page first": ROWS.reshape(4, 50)[::-1].ravel(),
+    "the oldest page first, each newest first": ROWS.reshape(4, 50)[:, ::-1].ravel(),
+    "rows that came late": np.argsort(ROWS + 2.5 * (ROWS % 17 == 3)),
+}
+
+
+@pytest.mark.parametrize("order", ORDERS)
+def test_rows_as_a_database_may_give_them(tmp_path, order):
+    check(read(tmp_path / "table", table(TIMES[ORDERS[order]], values=VALUES[ORDERS[order]])))
+
+
+@pytest.mark.parametrize("again", [0, 0.37])
+def test_a_clock_that_starts_again_does_not_mix_two_runs(tmp_path, again):
+    stamps = pd.Timestamp("2000-01-01") + pd.to_timedelta(ROWS % 100 + again * (ROWS >= 100), "s")
+    recording = read(tmp_path / "table", table(stamps))
+    assert_array_equal(recording.values, VALUES)
+    assert recording.cuts == [(100, 0)]
 
 
 def test_newest_first_under_a_short_name_and_a_row_number(tmp_path):
