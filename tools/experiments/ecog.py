@@ -18,8 +18,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from scipy import stats
 
-from edgewise_host.inference import infer
-from edgewise_host.recordings import RecordingOptions, open_recording
+from edgewise import infer
 
 NODES, LAGS = 76, 8
 PHASES = {"pre": "before", "ict": "during"}
@@ -28,8 +27,7 @@ KINDS = ("lagged", "instant")
 
 def strengths(file):
     """[kind][source][target], with NaN where there is no link. An instant link stands once."""
-    with open_recording(str(file), RecordingOptions()) as recording:
-        graph = infer(recording).graph
+    graph = infer(file).graph
     if len(graph.channels) != NODES:
         raise click.ClickException(f"{file} has {len(graph.channels)} channels, not the study's {NODES}.")
     matrix = np.full((len(KINDS), NODES, NODES), np.nan)

@@ -7,8 +7,9 @@ sigma 10, rho 28 and beta 8/3, from the paper's start of 1e-10. Every ordered pa
 (EIER) is the share of the six pairs that are wrong, and a graph that is not ready has no links. As one path of a
 chaotic system says little, it is also run from the emulator's seeded starts on the attractor.
 
-Both methods run on their defaults for a recording. The paper instead gives each node the threshold that does best
-against the true graph, so Algorithm 1 is scored that way too, with one threshold for each node and run.
+Both methods run on their defaults for a recording, and the default one also with every channel held at the full pace.
+The paper instead gives each node the threshold that does best against the true graph, so Algorithm 1 is scored that way
+too, with one threshold for each node and run.
 """
 
 from pathlib import Path
@@ -23,9 +24,10 @@ from edgewise_host.emulator.scenarios import scenario
 
 LENGTH, STEP, STARTS = 5000, 50, 20
 COUNTS = np.arange(STEP, LENGTH + 1, STEP)
-QUOTED = (250, 500, 1000, 2000, 3000, 5000)
+QUOTED = (500, 1000, 5000)
 SYSTEM = scenario("lorenz")
-COLOURS = {"default method": "#0072b2", "Algorithm 1": "#d55e00", "Algorithm 1, best thresholds": "#009e73"}
+SETTINGS = {"Default method": {}, "With `--average 1`": {"average": 1}, "Algorithm 1": {"method": "subgradient"}}
+METHODS = [*SETTINGS, "Algorithm 1, best thresholds"]
 
 
 def adjacency(links):
@@ -42,10 +44,12 @@ def papers_path():
     return path
 
 
-def graphs(path, method):
-    estimator = OnlineEstimator(SYSTEM.channels, method=method, memory=0)
+def graphs(path, settings):
+    estimator = OnlineEstimator(SYSTEM.channels, memory=0, **settings)
     for block in np.split(path, len(COUNTS)):
         estimator.update(block)
+        if estimator.samples == len(path):
+            estimator.conclude()
         yield estimator.graph()
 
 
@@ -59,45 +63,31 @@ def at_best_thresholds(norms):
 
 
 def run(path):
-    """Each method's EIER over time in percent, and the means of Lambda for y -> x and z -> x as shares of their sum."""
-    default, paper = list(graphs(path, "kernel")), list(graphs(path, "subgradient"))
-    norms = np.array([graph.evidence.instant for graph in paper])
-    found = [[adjacency(link for link in graph.links if link.directed) for graph in all_] for all_ in (default, paper)]
-    errors = (np.array([*found, at_best_thresholds(norms)]) != TRUTH).sum(axis=(2, 3)) / 6 * 100
-    into_x = norms[norms[:, :, 0].any(axis=1), 1:, 0]
-    return errors, (into_x / into_x.sum(axis=1, keepdims=True)).mean(axis=0), default[-1], paper[-1]
+    """The links that were found, as [method][time][source][target]."""
+    followed = [list(graphs(path, settings)) for settings in SETTINGS.values()]
+    found = [[adjacency(link for link in graph.links if link.directed) for graph in some] for some in followed]
+    return [*found, at_best_thresholds(np.array([graph.evidence.instant for graph in followed[-1]]))]
 
 
-def print_tables(runs):
-    print("| EIER in %, after samples |", " | ".join(f"{count:,}" for count in QUOTED), "|")
-    print("|---" * (len(QUOTED) + 1) + "|")
-    for start, results in runs.items():
-        for method, curve in zip(COLOURS, np.mean([errors for errors, *_ in results], axis=0), strict=True):
-            print(f"| {start}: {method} |", " | ".join(f"{e:.0f}" for e in curve[np.isin(COUNTS, QUOTED)]), "|")
-    results = [result for some in runs.values() for result in some]
-    print(f"\n| Of all {len(results)} runs | Default method | Algorithm 1 |\n|---|---|---|")
-    last = np.array([[adjacency(link for link in g.links if link.directed) for g in result[2:]] for result in results])
-    for what, counts in (
-        ("End with the true graph", (last == TRUTH).all(axis=(2, 3)).sum(axis=0)),
-        ("End with the true link y -> x", last[:, :, 1, 0].sum(axis=0)),
-        ("End with the false link z -> x", last[:, :, 2, 0].sum(axis=0)),
-    ):
-        print(f"| {what} | {counts[0]} | {counts[1]} |")
-    lags = [link.lag for result in results for link in result[2].links if link.directed]
-    print(f"| Last links with the true lag of 1 | {lags.count(1)} of {len(lags)} | |")
-    shares = np.array([result[1] for result in results])
-    print(f"| Mean Lambda is larger for y -> x than for z -> x | | {np.sum(shares[:, 0] > shares[:, 1])} |")
-    print("| Their shares of its sum | | {:.2f} and {:.2f} |".format(*shares.mean(axis=0)))
+def error_rates(found):
+    """In percent, as [method][time], over all runs."""
+    return 100 * (found != TRUTH).sum(axis=(3, 4)).mean(axis=0) / 6
 
 
-def draw(runs, file):
-    figure = Figure(figsize=(8, 2.8), layout="constrained")
-    for axes, (start, results) in zip(figure.subplots(1, 2, sharey=True), runs.items(), strict=True):
-        curves = np.mean([errors for errors, *_ in results], axis=0)
-        for (method, colour), curve, style in zip(COLOURS.items(), curves, ("-", "--", ":"), strict=True):
-            axes.plot(COUNTS, curve, style, color=colour, label=method)
-        axes.set(title=start, xlabel="samples", ylabel="EIER (%)")
-        axes.label_outer()
+def print_table(found):
+    print(f"| Of {len(found)} runs | End with the true graph | End with z -> x |", end=" ")
+    print("".join(f"EIER after {count:,} | " for count in QUOTED) + "\n" + "|---" * (len(QUOTED) + 3) + "|")
+    for method, last, curve in zip(METHODS, found[:, :, -1].swapaxes(0, 1), error_rates(found), strict=True):
+        rates = "".join(f"{rate:.0f}% | " for rate in curve[np.isin(COUNTS, QUOTED)])
+        print(f"| {method} | {(last == TRUTH).all(axis=(1, 2)).sum()} | {last[:, 2, 0].sum()} | {rates}")
+
+
+def draw(found, file):
+    figure = Figure(figsize=(7, 2.8), layout="constrained")
+    axes = figure.subplots()
+    for method, curve, style in zip(METHODS, error_rates(found), ("-", "-.", "--", ":"), strict=True):
+        axes.plot(COUNTS, curve, style, label=method)
+    axes.set(xlabel="samples", ylabel="EIER (%)")
     axes.legend(frameon=False)
     figure.savefig(file, dpi=90)
 
@@ -105,13 +95,11 @@ def draw(runs, file):
 @click.command(help=__doc__)
 @click.option("--figure", type=click.Path(dir_okay=False, path_type=Path), help="Draw the curves to this file.")
 def main(figure):
-    runs = {
-        "The paper's start": [run(papers_path())],
-        f"Mean of {STARTS} starts": [run(scenario("lorenz", seed=seed).samples(LENGTH)) for seed in range(STARTS)],
-    }
-    print_tables(runs)
+    paths = [papers_path(), *(scenario("lorenz", seed=seed).samples(LENGTH) for seed in range(STARTS))]
+    found = np.array([run(path) for path in paths])
+    print_table(found)
     if figure:
-        draw(runs, figure)
+        draw(found, figure)
 
 
 if __name__ == "__main__":
