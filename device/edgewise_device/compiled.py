@@ -8,6 +8,7 @@ import enum
 import functools
 import hashlib
 import inspect
+import io
 import pickle
 import sys
 from collections.abc import Callable, Iterator
@@ -65,7 +66,7 @@ class _SealedCache(NullCache):  # type: ignore[misc]
             seal, _, code = self._file(signature, context.codegen()).read_bytes().partition(b"\n")
             if seal == self._seal(signature, code):
                 rtsys.initialize(context)  # Not context.refresh(), which imports 11 MB of compiler.
-                return self._codec.rebuild(context, pickle.loads(code))
+                return self._codec.rebuild(context, _Unpickler(io.BytesIO(code)).load())
         return None
 
     def save_overload(self, signature: Any, result: Any) -> None:
@@ -83,6 +84,14 @@ class _SealedCache(NullCache):  # type: ignore[misc]
         made_with = numba.__version__, np.__version__, numba.config.OPT
         made_of = _ingredients((self._function, signature, *self._options.items()), set())
         return _digest(*made_with, *made_of, hashlib.sha256(code).digest()).encode()
+
+
+class _Unpickler(pickle.Unpickler):
+    """Numba would import the parts of its compiler that made the code, for globals that only object mode reads."""
+
+    def find_class(self, module: str, name: str) -> Any:
+        found = super().find_class(module, name)
+        return (lambda _, *rest: found(__name__, *rest)) if name == "_rebuild_env" else found
 
 
 def _digest(*facts: object) -> str:
