@@ -1,5 +1,8 @@
 """The `edgewise` command."""
 
+import atexit
+import gc
+
 import click
 
 from edgewise_shared.cli import CommandPackage
@@ -14,3 +17,6 @@ def main() -> None:
     Example:
       edgewise demo
     """
+    # Numba's objects all live to the end. Searching them for garbage took a seventh of a short run.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
