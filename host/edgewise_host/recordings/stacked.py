@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edgewise_device.readings.clocks import DATE, find_clocks, named_clocks, words
+from edgewise_device.readings.clocks import DATE, WINDOW, find_clocks, named_clocks, words
 from edgewise_device.readings.columns import choose_columns
 from edgewise_device.readings.dials import Dial
 from edgewise_device.readings.names import distinct
@@ -53,13 +53,13 @@ def is_identity(name: str) -> bool:
 
 def is_entity_history(names: Sequence[str]) -> bool:
     """Home Assistant's, in which further columns hold attributes."""
-    return tuple(names[:2]) == ("entity_id", "state")
+    return {"entity id", "state"} <= set(map(words, names))
 
 
 def value_column(names: Sequence[str], numeric: Iterable[int]) -> int | None:
     """The one column of values, if the names say that the table is stacked."""
     if is_entity_history(names):
-        return 1
+        return list(map(words, names)).index("state")
     values = _matching(_VALUE, names)
     if len(values) != 1 or not (named := _matching(_IDENTITY, names)):
         return None
@@ -103,9 +103,10 @@ def find_stack(
     if dial and dial.dated and not table.decoded:
         others = set(range(len(names))) - {*named, *remarks, *valued, *clocks, *table.unusable}
         named += _numbering(head, dial.read(head), [n for n in sorted(others) if names[n] not in options.pick])
+    candidates = {*named} if is_entity_history(names) else {*named, *texts} - {*remarks}
     keys = [
         column
-        for column in sorted({*named, *texts} - {*remarks}, key=lambda n: (n not in named, n not in texts, n))
+        for column in sorted(candidates, key=lambda n: (n not in named, n not in texts, n))
         if names[column] not in options.drop and _recurs(first[:, column])
     ]
     keys = [names.index(name) for name in options.split_by] or keys
@@ -150,9 +151,10 @@ def _recurs(keys: Floats) -> bool:
 
 def _numbering(head: Floats, times: Floats, columns: list[int]) -> list[int]:
     """Those of `columns` that number the series, whatever they are called: each time comes once with each number."""
-    if np.all(np.diff(times) > 0) or (sharing := len(times) / len(np.unique(times))) < 1.5:
+    whole = [n for n in columns if not np.any(head[:WINDOW, n] % 1)]
+    if not whole or np.all(np.diff(times) > 0) or (sharing := len(times) / len(np.unique(times))) < 1.5:
         return []
-    few = (n for n in columns if 1 < len(np.unique(head[:, n])) <= 1.5 * sharing and not np.any(head[:, n] % 1))
+    few = (n for n in whole if 1 < len(np.unique(head[:, n])) <= 1.5 * sharing)
     return [n for n in few if len(np.unique(times + 1j * head[:, n])) > 0.99 * len(times)][:1]
 
 

@@ -1,5 +1,6 @@
 """JSON in the shapes that programs save, and InfluxDB's line protocol."""
 
+import itertools
 import json
 
 import numpy as np
@@ -57,7 +58,13 @@ SAVED = {
     "ThingSpeak": json.dumps({"channel": {"id": 9, "name": "rig"}, "feeds": RECORDS}),
     "Open-Meteo": json.dumps({"elevation": 38.0, "hourly": {"time": STAMPS} | FRAME.to_dict("list")}),
     "Home Assistant": json.dumps(
-        [[{"entity_id": name, "state": str(r[name]), "last_changed": r["time"]} for r in RECORDS] for name in NAMES]
+        [
+            [
+                {"entity_id": name, "state": str(r[name]), "last_changed": r["time"], "attributes": {"icon": icon}}
+                for r, icon in zip(RECORDS, itertools.cycle(["mdi:battery", "mdi:battery-low"]))
+            ]
+            for name in NAMES
+        ]
     ),
     "Home Assistant, minimal": json.dumps(
         [
