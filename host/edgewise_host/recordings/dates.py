@@ -46,7 +46,13 @@ class DateReader:
         return np.asarray(seconds + calendar.shift)
 
     def _note_zones(self, seconds: Floats, offsets: Floats) -> None:
+        """Of each stretch with one offset, the first and the last time are kept."""
         if len(offsets) and not np.isnan(low := np.fmin.reduce(offsets)):
-            several = np.unique(offsets[np.isfinite(offsets)]) if np.fmax.reduce(offsets) > low else [low]
-            starts = [(float(np.fmin.reduce(seconds[offsets == one])), float(one)) for one in several]
-            self._calendar.unix, self._calendar.offsets = True, sorted({*self._calendar.offsets, *starts})
+            if np.fmax.reduce(offsets) == low:
+                seconds, offsets = np.array([np.fmin.reduce(seconds), np.fmax.reduce(seconds)]), np.full(2, low)
+            seen = np.vstack([*self._calendar.offsets, np.column_stack([seconds, offsets])])
+            seen = seen[seen[:, 0].argsort(kind="stable")]
+            seen = seen[~np.isnan(seen).any(axis=1)]
+            changes = np.diff(seen[:, 1], prepend=np.nan, append=np.nan) != 0
+            self._calendar.offsets = list(map(tuple, seen[changes[1:] | changes[:-1]].tolist()))
+            self._calendar.unix = True

@@ -142,6 +142,13 @@ def test_nor_a_pause_in_coarse_times(tmp_path):
     assert [row for row, _ in read(tmp_path / "table", table(stamps, "record,time")).cuts] == [150]
 
 
+@pytest.mark.parametrize("step", [1, -1])
+def test_summer_time_is_kept_over_years(tmp_path, step):
+    times = pd.date_range("2024-01-01", periods=200, freq="120h", tz="Europe/Berlin")
+    clock = read(tmp_path / "table", table(times[::step])).clock
+    assert [clock.text(n) for n in range(200)] == [time.isoformat() for time in times]
+
+
 def test_a_change_of_zone_is_no_gap(tmp_path):
     times = pd.date_range("2024-10-26 22:00", periods=200, freq="5min", tz="Europe/Berlin")
     assert read(tmp_path / "table", table(times)).cuts == []
