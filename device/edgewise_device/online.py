@@ -50,7 +50,7 @@ class OnlineEstimator:
         self.channels = _names(channels)
         self.settings = (settings or EstimatorSettings()).changed(**changes)
         self.samples = 0
-        allowed = _allowed(self.channels, self.settings.forbid)
+        allowed = allowed_links(self.channels, self.settings.forbid)
         self._method = (
             WatchedMethod(self.channels, self.settings, allowed, threads)
             if self.settings.method == "kernel"
@@ -248,7 +248,7 @@ def _names(channels: int | Sequence[str]) -> tuple[str, ...]:
     return names
 
 
-def _allowed(channels: tuple[str, ...], forbid: Sequence[tuple[str, str]]) -> Flags:
+def allowed_links(channels: tuple[str, ...], forbid: Sequence[tuple[str, str]]) -> Flags:
     allowed = ~np.eye(len(channels), dtype=bool)
     for link in forbid:
         for name in set(link) - {"*", *channels}:

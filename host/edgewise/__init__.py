@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from edgewise_device.online import OnlineEstimator as OnlineEstimator
+    from edgewise_host.compare.comparing import compare as compare
     from edgewise_host.emulator.process import emulate as emulate
     from edgewise_host.emulator.scenarios import scenario as scenario
     from edgewise_host.inference import infer as infer
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "OnlineEstimator": "edgewise_device.online",
+    "compare": "edgewise_host.compare.comparing",
     "emulate": "edgewise_host.emulator.process",
     "scenario": "edgewise_host.emulator.scenarios",
     "infer": "edgewise_host.inference",

@@ -118,17 +118,22 @@ def infer(recording: Any, *, observe: Observer | None = None, **options: Any) ->
     """
     if isinstance(recording, Recording):
         return _learn(recording, observe, options)
-    reading: dict[str, Any] = {}
-    for field in dataclasses.fields(RecordingOptions):
-        if field.name in options:
-            value = options.pop(field.name)
-            reading[field.name] = tuple(np.ravel(value).tolist()) if field.default == () else value
-    reopen = functools.partial(open_recording, recording, RecordingOptions(**reading))
+    reopen = functools.partial(open_recording, recording, take_reading_options(options))
     with reopen() as opened:
         found = _learn(opened, observe, options)
     trials = recording if isinstance(recording, list | tuple) else [recording]
     once_only = any(isinstance(trial, str | Path) and not Path(trial).is_file() for trial in trials)
     return found if once_only else dataclasses.replace(found, follow_again=lambda: follow(reopen(), **options))
+
+
+def take_reading_options(options: dict[str, Any]) -> RecordingOptions:
+    """Removes them from a caller's keywords."""
+    reading: dict[str, Any] = {}
+    for field in dataclasses.fields(RecordingOptions):
+        if field.name in options:
+            value = options.pop(field.name)
+            reading[field.name] = tuple(np.ravel(value).tolist()) if field.default == () else value
+    return RecordingOptions(**reading)
 
 
 def follow(recording: Recording, **changes: Any) -> Stretch:
@@ -158,7 +163,7 @@ def _learn(recording: Recording, observe: Observer | None, changes: dict[str, An
     incidents: dict[int, Incident] = {}
     share_read = recording.share_read
     with progress(f"Learning from {recording.name}", None if share_read is None else 1) as advance:
-        for block, share in _pieces(recording, short=observe is not None):
+        for block, share in pieces(recording, short=observe is not None):
             if block.gap:
                 estimator.gap(block.lost or None)
             estimator.update(block.samples)
@@ -173,7 +178,7 @@ def _learn(recording: Recording, observe: Observer | None, changes: dict[str, An
     ).timed()
 
 
-def _pieces(recording: Recording, short: bool) -> Iterator[tuple[Block, float]]:
+def pieces(recording: Recording, short: bool) -> Iterator[tuple[Block, float]]:
     """The recording's blocks cut smaller, each with the share of the recording that is done after it."""
     longest = _VALUES_AT_ONCE // len(recording.channels)
     done, share = 0, 0.0

@@ -38,14 +38,19 @@ class WallTime(float):
     """Unix seconds from a time that was typed without a zone. A recording that has a zone reads it in that one."""
 
 
+def parse_time(text: str, last: bool = False) -> float:
+    """With `last`, a date stands for its end."""
+    moment = datetime.fromisoformat(text)
+    if last and len(text) <= len("2031-05-17"):
+        moment = datetime.combine(moment, datetime.max.time())
+    return moment.timestamp() if moment.tzinfo else WallTime(moment.timestamp())
+
+
 def _seconds(_: click.Context, option: click.Parameter, text: str | None) -> float:
     if text is None:
         return float(getattr(ALWAYS, str(option.name)))
     try:
-        moment = datetime.fromisoformat(text)
-        if option.name == "until" and len(text) <= len("2031-05-17"):
-            moment = datetime.combine(moment, datetime.max.time())
-        return moment.timestamp() if moment.tzinfo else WallTime(moment.timestamp())
+        return parse_time(text, option.name == "until")
     except ValueError, OverflowError, OSError:
         raise click.BadParameter("write it as 2031-05-17 or '2031-05-17 14:00'.") from None
 

@@ -77,6 +77,12 @@ class Link(msgspec.Struct, frozen=True):
         return f"{self.source} {'->' if self.directed else '--'} {self.target}"
 
     @property
+    def key(self) -> tuple[Kind, str, str]:
+        """The same for the same link in any graph."""
+        ends = self.source, self.target
+        return self.kind, *(ends if self.directed else (min(ends), max(ends)))
+
+    @property
     def doubtful(self) -> bool:
         return self.support is not None and self.support < SURE
 

@@ -24,15 +24,9 @@ def _option(name: str, text: str, **details: Any) -> Callable[[Any], Any]:
     return click.option("--" + name.replace("_", "-"), help=f"{text}  [default: {default or 'automatic'}]", **details)
 
 
-_OPTIONS = (
+_LINK_OPTIONS = (
     _option("false_link_rate", "Chance that unrelated channels show any link."),
     _option("max_lag", "Longest delay to look for, in samples."),
-    click.option(
-        "--memory",
-        type=int,
-        help="Samples to remember; 0 never forgets.  [default: automatic on a device, 0 for a recording]",
-    ),
-    _option("average", "Average this many samples into one, fixing the pace of all channels."),
     click.option(
         "--forbid",
         multiple=True,
@@ -40,6 +34,15 @@ _OPTIONS = (
         callback=_split_links,
         help="A link known to be impossible; * is any channel. Repeatable.",
     ),
+)
+_OPTIONS = (
+    *_LINK_OPTIONS,
+    click.option(
+        "--memory",
+        type=int,
+        help="Samples to remember; 0 never forgets.  [default: automatic on a device, 0 for a recording]",
+    ),
+    _option("average", "Average this many samples into one, fixing the pace of all channels."),
     _option("budget_mb", "Refuse to start if the buffers need more megabytes."),
     _option("method", "subgradient is the paper's Algorithm 1.", type=click.Choice(["kernel", "subgradient"])),
     _option("step_size", "Subgradient method: mu."),
@@ -53,3 +56,5 @@ _OPTIONS = (
 
 estimator_options = option_group(_OPTIONS, "estimator", EstimatorSettings.__struct_fields__, given)
 """The command gets those given as `estimator`, a dict for `EstimatorSettings.changed`."""
+link_options = option_group(_LINK_OPTIONS, "estimator", ("false_link_rate", "max_lag", "forbid"), given)
+"""The same for those alone that say which links count."""

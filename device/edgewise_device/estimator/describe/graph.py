@@ -60,7 +60,7 @@ class Describer:
                 self.keep(replace(former, link=link))
 
     def keep(self, former: Former) -> None:
-        self.former[_key(former.link)], self._graph = former, None
+        self.former[former.link.key], self._graph = former, None
 
     def outlive(self, target: int, lost: Flags, middle: int, first: int) -> None:
         """A target's new fit begins at the sample `first`, and has `lost` links of the one around `middle`.
@@ -97,7 +97,7 @@ class Describer:
     def _describe(self, full: Flags) -> Graph:
         names, pairs, levels = self._channels, self._ledger.pairs, self._levels
         shown = (self._link(*place) for place in np.argwhere(pairs["shown"]).tolist())
-        links = {key: former.link for key, former in self.former.items()} | {_key(link): link for link in shown}
+        links = {key: former.link for key, former in self.former.items()} | {link.key: link for link in shown}
         order = {name: index for index, name in enumerate(names)}
         listed = sorted(
             links.values(), key=lambda link: (link.kind == "instant", order[link.source], order[link.target])
@@ -157,8 +157,3 @@ class Describer:
         return ChannelNote(
             name, "missing", f"has had no usable value for {habits['absent'] * self.average:,.0f} samples"
         )
-
-
-def _key(link: Link) -> tuple[str, str, str]:
-    source, target = (link.source, link.target) if link.directed else sorted((link.source, link.target))
-    return link.kind, source, target

@@ -1,0 +1,1 @@
+"""What changed between two recordings, archives or periods. `comparing` is the way in."""
