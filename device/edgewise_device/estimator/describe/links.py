@@ -16,7 +16,8 @@ from edgewise_shared.arrays import Floats, Ints
 from edgewise_shared.graph import Link, Response, StepResponse
 
 RESPONSE_POINTS = 13
-TURNS = 0.3  # A curve that gives back this share of its rise, or differs by it with another input, has no one gain.
+TURNS = 0.3  # A curve that gives back this share of its rise has no one gain.
+DEPENDS = 0.5  # Nor has one that differs by this share over the range of another input.
 
 _OWN_WINDOWS = [(lag, end - lag) for lag, end in itertools.pairwise(OWN_EDGES)]
 
@@ -31,10 +32,9 @@ def describe_link(
     terms, step = records["term"].astype(np.int64), average << int(state["level"])
     windows, lag = _windows(records, source), main_lag(models, target, kind, source)
     low, high = scaling["low"][source], scaling["high"][source]
-    along = (np.linspace(low, high, RESPONSE_POINTS) - scaling["centre"][source]) / scaling["scale"][source]
-    curves = _curves(terms, records["coefficient"].astype(float), scaling["atoms"].copy(), source, along)
+    curves = _curves(terms, records["coefficient"].astype(float), scaling, source)
     partners = np.where(terms[:, 0] == source, terms[:, 4], np.where(terms[:, 4] == source, terms[:, 0], -1))
-    partner = partners[np.argmax(records["worth"] * (partners >= 0))]
+    partner = partners[np.argmax(records["worth"] * (partners >= 0) * (partners != source))]
     character = _character(curves, channels[partner])
     unit = float(scaling["scale"][target]) / float(scaling["scale"][source])
     strength = max(
@@ -58,6 +58,8 @@ def describe_link(
         if math.isfinite(unit) and not character.endswith("shaped"):
             times = tuple((moved.times * step + (step - 1) // 2).tolist())
             facts["step_response"] = StepResponse(times, _all_rounded(moved.changes * unit))
+    elif not character:
+        character = "move together" if curves[1, -1] > curves[1, 0] else "move oppositely"
     shape = Response(float(low), float(high), tuple(map(_all_rounded, curves * scaling["scale"][target])))
     return Link(
         *(channels[source], channels[target], "lagged" if kind else "instant", bool(kind), lag * step),
@@ -88,17 +90,20 @@ def _windows(records: NDArray[np.void], channel: int) -> Floats:
 
 
 @kernel
-def _curves(terms: Ints, coefficients: Floats, atoms: Floats, source: int, along: Floats) -> Floats:
+def _curves(terms: Ints, coefficients: Floats, scaling: NDArray[np.void], source: int) -> Floats:
     """The source's terms along its range, with the other inputs low, typical and high. Each is 0 in the middle."""
-    curves = np.zeros((3, len(along)))
+    curves = np.zeros((3, RESPONSE_POINTS))
+    along = np.linspace(scaling[source]["low"], scaling[source]["high"], RESPONSE_POINTS)
     for curve in range(3):
         for index in range(len(terms)):
             for point in range(len(along) if terms[index, 0] == source or terms[index, 4] == source else 0):
                 value = coefficients[index]
                 for factor in range(1 + (terms[index, 4] >= 0)):
                     channel = terms[index, 4 * factor]
-                    u = along[point] if channel == source else curve - 1.0
-                    value *= feature(terms[index, 4 * factor + 1], u, atoms[channel])[0]
+                    own = scaling[channel]
+                    at = along[point] if channel == source else (own["low"], own["centre"], own["high"])[curve]
+                    u = (at - own["centre"]) / (own["scale"] + 1e-300)
+                    value *= feature(terms[index, 4 * factor + 1], u, own["atoms"])[0]
                 curves[curve, point] += value
         middle = curves[curve, len(along) // 2]
         for point in range(len(along)):
@@ -108,7 +113,7 @@ def _curves(terms: Ints, coefficients: Floats, atoms: Floats, source: int, along
 
 def _character(curves: Floats, partner: str) -> str:
     extent, typical = np.ptp(curves, axis=1).max(), curves[1]
-    if np.ptp(curves - typical, axis=1).max() > TURNS * extent:
+    if np.ptp(curves - np.roll(curves, 1, axis=0), axis=1).max() > DEPENDS * extent:
         return f"depends on {partner}"
     fall, rise = (np.max(np.maximum.accumulate(curve) - curve) for curve in (typical, -typical))
     if min(fall, rise) <= TURNS * max(fall, rise):

@@ -31,6 +31,7 @@ class Leads:
         self._scores[:, :, 0] *= allowed[0, :, None]
         self._scores[:, :, 1:] *= allowed[1, :, None, None]
         self._scores[:, :, 1 : fit.nearest] *= np.arange(len(self._scores))[:, None, None] == fit.target
+        self._scores[fit.stretch.two_valued, LINEAR + 1 :] = 0
         self.lagged: Floats = self._scores[:, :, 1:].max(axis=(1, 2))
         """The best squared z-score of each channel."""
         self.instant: Floats = self._scores[:, :, 0].max(axis=1)
@@ -57,9 +58,17 @@ class Leads:
 
     def proposals(self) -> list[Term]:
         fit = self.fit
-        proposed = dict.fromkeys([*self._from_screen(), *self._from_products(), *self._refinements()])
+        proposed = dict.fromkeys(
+            map(self._straightened, [*self._from_screen(), *self._from_products(), *self._refinements()])
+        )
         had = set(fit.terms[: fit.context_from])
         return [term for term in proposed if term not in had]
+
+    def _straightened(self, term: Term) -> Term:
+        two_valued = self.fit.stretch.two_valued
+        if two_valued[term.channel]:
+            term = term._replace(feature=LINEAR)
+        return term._replace(other_feature=LINEAR) if term.other >= 0 and two_valued[term.other] else term
 
     def _from_screen(self) -> Iterator[Term]:
         by_channel = self._scores.reshape(len(self._scores), -1)
@@ -103,6 +112,7 @@ class Leads:
             if term.other >= 0:
                 pairs = [*itertools.product(_BENDS, _BENDS), (LINEAR, LINEAR)]
                 trials |= {term._replace(feature=one, other_feature=other) for one, other in pairs}
+                yield from (Term(*term[:3]), Term(*term[4:]))  # The product may only stand in for one of its factors.
             else:
                 trials |= {term._replace(feature=kind) for kind in range(SCREENED, FEATURES)}
             if term.lag and term.other < 0 and term.lag + 2 * term.width <= self._reach:

@@ -75,8 +75,7 @@ class Levels:
     def pace(self, channel: int, present: int, fewest: int = PACE_STEPS) -> int:
         """The level that a channel's own past asks for, of those that have had the `fewest` steps."""
         usable = max(np.count_nonzero(self.measured - self.pyramid.oldest >= fewest), present + 1)
-        foresight = self.foresight[:usable, channel]
-        return best_level(foresight["share"], foresight["busy"], present)
+        return best_level(self.foresight[:usable, channel], present)
 
     def is_too_slow(self, channel: int, present: int) -> bool:
         """Whether it asks for a level that has too few steps as yet."""

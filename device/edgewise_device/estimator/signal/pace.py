@@ -8,11 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgewise_device.compiled import kernel
-from edgewise_shared.arrays import Floats, Singles
+from edgewise_shared.arrays import Singles
 
 ORDER = 5  # Each change is predicted from this many before it.
 CLEARLY = 0.85  # One level is better than another if it leaves at most this share of the error.
 BUSY = 1 / 40  # A switch tells something only when it moves, so it needs a level at which this share of steps do.
+GLIDES = 0.4  # A channel is no switch if this share of a change goes on in the next steps. Its moves have a shape.
 QUIET = 0.002
 """A channel with less error than this share of its variance is sampled faster than it needs, however clean it is."""
 
@@ -73,8 +74,9 @@ def innovations(standard: Singles, foresight: NDArray[np.void]) -> Singles:
     return news
 
 
-def best_level(shares: Floats, busy: Floats, present: int) -> int:
+def best_level(foresight: NDArray[np.void], present: int) -> int:
     """Of those whose figures are given. The `present` level is kept unless another is clearly better."""
+    shares, busy, glides = foresight["share"], foresight["busy"], foresight["filter"].sum(axis=1) > GLIDES
     best = 0
     for level in range(1, len(shares)):
         if shares[level] * CLEARLY > max(shares[best], QUIET):
@@ -83,6 +85,6 @@ def best_level(shares: Floats, busy: Floats, present: int) -> int:
             best = level
     if present < len(shares) and shares[best] > CLEARLY * shares[present] > CLEARLY * QUIET:
         best = present
-    while best + 1 < len(shares) and busy[best] < BUSY * (1 if best != present else CLEARLY**2):
+    while best + 1 < len(shares) and not glides[best] and busy[best] < BUSY * (1 if best != present else CLEARLY**2):
         best += 1
     return best

@@ -36,6 +36,15 @@ class Stretch:
         """For each screened feature and window of 2**k steps: the variance of its means, and of their changes."""
         return _spreads(self.features[:SCREENED].reshape(-1, len(self.ages)))
 
+    @functools.cached_property
+    def two_valued(self) -> Flags:
+        """The channels that are nearly always at one end of their range. Any curve through two points is a line."""
+        low, high = self.scaling["low"][:, None], self.scaling["high"][:, None]
+        some = self.raw[:, :: 1 + self.raw.shape[1] // 512]
+        ends = np.array([(np.abs(some - end) < 0.1 * (high - low)).sum(axis=1) for end in (low, high)])
+        two_valued: Flags = 2 * (np.isfinite(some).sum(axis=1) - ends.sum(axis=0)) < ends.min(axis=0)
+        return two_valued
+
 
 @kernel
 def _bend(features: Singles, scaling: NDArray[np.void], first_step: int) -> None:
