@@ -56,7 +56,7 @@ class Archived:
             return None
         last = self._history.graph(self._sequences[-1])
         blocks = (Block(raw.channels, raw.samples, raw.gap) for raw in self._raw())
-        return Recording(self.name, channels=self.channels, period_s=last and last.period_s, source=blocks)
+        return Recording(self.name, channels=self.channels, period_s=last.period_s if last else None, source=blocks)
 
     def graphs(self) -> Graphs:
         """Those of the later half, since a device's graph also rests on samples from before it was made."""

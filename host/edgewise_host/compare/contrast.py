@@ -4,6 +4,7 @@ The distance between them is measured along what both sides' data can tell. Its 
 of time after another, so it holds for noise that is slow, uneven or not normal, and for a switch that seldom moves.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from edgewise_shared.arrays import Flags, Floats, Ints
 
 BLOCKS = 16  # On each side.
 WILD = 4.0  # A step counts less if its error is over this many times that which one step in a hundred reaches.
+SLACK = 0.1  # No model is exact, so this share of a link's size is no evidence of a change.
 RIDGE = 1e-8
 
 
@@ -64,12 +66,16 @@ class TwoFits:
         # Satterthwaite's degrees of freedom: of the distance, and of the blocks that its scatter rests on.
         ways = max(noise**2 / (np.sum((wobble.T @ wobble) ** 2) + 1e-300), 1)
         blocks = min(3 * noise**2 / (np.sum(np.sum(wobble**2, axis=1) ** 2) + 1e-300), 2 * BLOCKS - 2)
-        sizes = [np.sqrt(max(fits[0] @ fits[0] - np.sum(_wobble(fits) ** 2), 0)) for fits in (before, after)]
+        sizes = [math.sqrt(max(fits[0] @ fits[0] - np.sum(_wobble(fits) ** 2), 0)) for fits in (before, after)]
         unit = max(sizes) + 1e-100
+        beyond = max(math.sqrt(squared) - SLACK * unit, 0)
         return Contrast(
-            float(special.fdtrc(ways, ways * max(blocks, 1), squared / noise)),
-            *(float(size / unit) for size in (np.sqrt(max(squared - noise, 0)), np.sqrt(noise), *sizes)),
-            float(before[0] @ after[0] / (np.linalg.norm(before[0]) * np.linalg.norm(after[0]) + 1e-300)),
+            chance=float(special.fdtrc(ways, ways * max(blocks, 1), beyond**2 / noise)),
+            distance=math.sqrt(max(squared - noise, 0)) / unit,
+            scatter=math.sqrt(noise) / unit,
+            before=sizes[0] / unit,
+            after=sizes[1] / unit,
+            agreement=float(before[0] @ after[0] / (np.linalg.norm(before[0]) * np.linalg.norm(after[0]) + 1e-300)),
         )
 
 
@@ -80,7 +86,8 @@ def _wobble(fits: Floats) -> Floats:
 
 
 def _ridged(gram: Floats) -> Floats:
-    return gram + RIDGE * np.diag(gram.diagonal() + gram[0, 0] + RIDGE)
+    ridged: Floats = gram + RIDGE * np.diag(gram.diagonal() + gram[0, 0] + RIDGE)
+    return ridged
 
 
 def _weighted(columns: Floats) -> Floats:

@@ -58,7 +58,10 @@ class Refitter:
                 if lag + width > steps / 4 or (lagged_only and not lag):
                     continue
                 terms.append(term)
-                if term.other < 0 and term.feature != LINEAR:  # A side's features were centred on its own values.
+                # A side's features were centred on its own values, so here they need their neighbours.
+                if term.other >= 0:
+                    terms += [Term(*term[:3]), Term(*term[4:])]
+                elif term.feature != LINEAR:
                     terms += [term._replace(feature=kind) for kind in (LINEAR, SOFT, BUMP, RIPPLE)]
                 if not lag:
                     terms += [Term(term.channel, LINEAR, earlier) for earlier in (1, 2)]
