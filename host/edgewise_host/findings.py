@@ -63,7 +63,7 @@ def incident_state(incident: Incident, period_s: float | None) -> str:
     """Whether it is over, and what failed, as in "lasted 12 min, sensor fault"."""
     if incident.end is None:
         state = "still open"
-    elif incident.time is not None and incident.end_time is not None and incident.end_time >= incident.time:
+    elif incident.time is not None and incident.end_time is not None and incident.end_time > incident.time:
         state = f"lasted {duration(incident.end_time - incident.time, 1)}"
     else:
         state = f"lasted {duration(max(0, incident.end - incident.sample), period_s)}"

@@ -115,7 +115,7 @@ class Link(msgspec.Struct, frozen=True):
             return size
         if self.response_samples:
             return f"{size} in {duration(self.response_samples, period_s)}"
-        return f"{size} after {duration(self.lag if self.delay_samples is None else self.delay_samples, period_s)}"
+        return f"{size}, lag {duration(self.lag if self.delay_samples is None else self.delay_samples, period_s)}"
 
     def facts(self, period_s: float | None) -> dict[str, Any]:
         """All but the curves, as one row of a table. Times are in seconds where there is a clock."""

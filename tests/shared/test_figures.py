@@ -10,6 +10,7 @@ import pytest
 from msgspec.structs import replace
 
 from edgewise_shared.errors import EdgewiseError, SettingError
+from edgewise_shared.figures import draw_strengths
 from edgewise_shared.graph import Evidence, Graph, Link
 from edgewise_shared.text import printable
 from support.archives import AWKWARD_NAMES, BOILER, BOILER_LINKS
@@ -64,6 +65,12 @@ def test_a_step_response_is_drawn_in_the_unit_that_its_axis_names():
     assert shape.lines[0].get_xdata()[[0, -1]].tolist() == [0, 8]
     with pytest.raises(SettingError, match="burner_kW -> water_C"):
         graph.plot_link("water_C", "burner_kW")
+
+
+def test_a_weak_links_strength_has_a_scale_of_its_own():
+    graphs = [graph_of("abc", [arrow("a", "b", 2), arrow("b", "c", weak)]) for weak in (5, 0.01, 0.01, 0.02)]
+    rows = draw_strengths([(sample, None, graph) for sample, graph in enumerate(graphs)]).axes
+    assert [axes.get_ylim()[1] for axes in rows] == pytest.approx([2.2, 0.05], 0.05)
 
 
 def test_to_pandas_has_the_same_columns_with_no_links():

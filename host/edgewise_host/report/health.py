@@ -20,9 +20,10 @@ def health(stretch: Stretch) -> list[Plain]:
     deviations = np.sqrt(np.array([window.squares for window in sums]).T.clip(0) / np.maximum(present, 1))
     missing = (counts - present) / np.maximum(counts, 1)
     ranges = _ranges(sums, stretch.moments[-1].sample - stretch.start)
+    notes = [note for note in stretch.moments[-1].graph.notes if note.condition != "learning"]
     rows = []
     for channel, name in enumerate(stretch.channels):
-        troubles = [note.detail for note in stretch.moments[-1].graph.notes if note.channel == name]
+        troubles = [note.detail for note in notes if note.channel == name]
         for kind, word in _CHANNEL_TROUBLES.items():
             if times := stretch.event_tally[kind, name]:
                 troubles.append(f"{word} {'once' if times == 1 else f'{times:,} times'}")

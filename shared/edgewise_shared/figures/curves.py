@@ -82,7 +82,7 @@ def draw_strengths(history: Sequence[tuple[int, float | None, Graph]], zone: tzi
     channels = list(dict.fromkeys(name for link in latest.values() for name in (link.source, link.target)))
     names = dict(zip(channels, short_names(channels, 20), strict=True))
     with new_sheet(7, 0.9 + 0.42 * len(labels)) as sheet:
-        rows = sheet.subplots(len(labels), 1, sharex=True, sharey=True, squeeze=False)[:, 0]
+        rows = sheet.subplots(len(labels), 1, sharex=True, squeeze=False)[:, 0]
         for axes, label in zip(rows, labels, strict=True):
             link = latest[label]
             colour = GREY if link.doubtful else BLUE if link.kind == "lagged" else ORANGE
@@ -91,7 +91,8 @@ def draw_strengths(history: Sequence[tuple[int, float | None, Graph]], zone: tzi
             name = f"{names[link.source]} {'→' if link.directed else '—'} {names[link.target]}{' ?' * link.doubtful}"
             axes.set_ylabel(name, rotation=0, ha="right", va="center")
             axes.tick_params("y", labelsize=7)
-        rows[0].set_ylim(bottom=0)
+            # Slow links are far weaker than fast ones, and an early estimate can be wild.
+            axes.set_ylim(0, 1.1 * min(np.nanmax(strengths[label]), 3 * np.nanmedian(strengths[label])) or 1)
         some = f": the {len(labels)} strongest of {len(strengths):,}" * (len(labels) < len(strengths))
         rows[0].set_title(f"Strength of each link{some}", loc="left")
         if isinstance(first := moments[0], datetime):

@@ -52,6 +52,14 @@ def test_causes_come_before_effects_and_links_are_in_words(show, tmp_path):
     assert list(itertools.compress(page.edges(), dashes)) == [TAP]
 
 
+def test_a_slow_links_strength_fills_its_row_and_a_twin_link_is_not_called_left_out(show, tmp_path):
+    slow = replace(BOILER_LINKS[0], strength=0.004)
+    twin = replace(BOILER_LINKS[1], kind="instant", directed=False, lag=0)
+    page = show(Rig(tmp_path / "state").run(BOILER, 2, links=(slow, BOILER_LINKS[1], twin)))
+    assert page.each("#strengths .area", "e.getBBox().height") == [90] * 3
+    assert "are drawn" not in page.text("#graph")
+
+
 def test_a_recordings_alerts_have_its_time_of_day_and_zone(show, tmp_path):
     samples = np.random.default_rng(0).normal(size=(3000, 3))
     samples[2400:, 1] += 30

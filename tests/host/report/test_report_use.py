@@ -50,7 +50,7 @@ def test_all_of_it_fits_and_is_legible(show, tmp_path, count, width):
     assert page.evaluate("document.documentElement.scrollWidth") <= width
     assert page.evaluate(CUT_OFF) == []
     assert page.evaluate(SMALLEST_TEXT) >= 10.9
-    for things in ("#graph :is(.node, .edge text)", "#strengths .axis span"):
+    for things in ("#graph :is(.node, .label text)", "#strengths .axis span"):
         assert not any(overlap(*pair) for pair in itertools.combinations(page.boxes(things), 2))
 
 

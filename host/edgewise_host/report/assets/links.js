@@ -130,9 +130,11 @@ function linkHistories({ graphs, ready }) {
   return links.sort((a, b) => a.steady - b.steady || b.weight - a.weight);
 }
 
+/** On a scale of its own, since slow links are far weaker than fast ones. A wild early estimate is cut off. */
 function strengthRow(link) {
-  const peak = Math.max(view.part.strong, largest(link.strengths));
-  const outlines = runs(link.strengths).map((run) => steps(run, (frame) => (0.95 * link.strengths[frame]) / peak));
+  const known = link.strengths.filter((strength) => strength !== null).sort((a, b) => a - b);
+  const peak = Math.min(known.at(-1), 3 * known[known.length >> 1]) || 1;
+  const outlines = runs(link.strengths).map((run) => steps(run, (frame) => Math.min(1, (0.9 * link.strengths[frame]) / peak)));
   const areas = outlines.map((line) => [[line[0][0], TRACK.height], ...line, [line.at(-1)[0], TRACK.height]]);
   const style = link.doubtful ? "doubtful" : link.kind;
   return html("div", { class: "row" },

@@ -16,7 +16,7 @@ function layOut(edges, rankdir, labelled) {
   const key = JSON.stringify([rankdir, nodes, lines.toSorted()]);
   if (!layouts.has(key)) {
     const graph = new dagre.graphlib.Graph();
-    graph.setGraph({ rankdir, nodesep: 14, edgesep: labelled ? 8 : 10, ranksep: 52, marginx: 6, marginy: 8 });
+    graph.setGraph({ rankdir, nodesep: 14, edgesep: labelled ? 8 : 10, ranksep: labelled && rankdir === "LR" ? 96 : 52, marginx: 6, marginy: 8 });
     for (const [node, width] of nodes) graph.setNode(node, { width, height: 30 });
     for (const [from, to, width] of lines) graph.setEdge(from, to, { width, height: width && 18, labelpos: "c" });
     dagre.layout(graph);
@@ -41,8 +41,15 @@ function fitted(edges, room) {
   return attempt;
 }
 
-function drawEdge(edge, route, labelled) {
-  const points = route.points.map(({ x, y }) => [x, y]);
+/** From left to right, a line runs level through its label, so that the eye can follow it. */
+function waypoints({ points, width, x: labelX }, rankdir) {
+  const reach = (Math.sign(points.at(-1).x - points[0].x) * width) / 2;
+  const level = (x) => width && rankdir === "LR" && x === labelX;
+  return points.flatMap(({ x, y }) => (level(x) ? [-1.1, -0.9, 0.9, 1.1] : [0]).map((share) => [x + share * reach, y]));
+}
+
+function drawEdge(edge, route, rankdir) {
+  const points = waypoints(route, rankdir);
   const width = 1.2 + 2.2 * edge.share;
   const [[x, y], [fromX, fromY]] = [points.at(-1), points.at(-2)];
   const angle = Math.atan2(y - fromY, x - fromX);
@@ -54,8 +61,15 @@ function drawEdge(edge, route, labelled) {
   return svg("g", { class: `edge ${edge.style}` },
     tip(edge.title),
     svg("path", { class: "line", "stroke-width": width, d: `M${points[0]}L${halfway(0)}${bends.join("")}L${points.at(-1)}` }),
-    edge.directed && svg("path", { class: "solid", d: polyline([[x, y], back(0.42, head), back(-0.42, head)]) }),
-    labelled && svg("text", { x: route.x, y: route.y, "font-size": LABEL_SIZE, "text-anchor": "middle" }, edge.label));
+    edge.directed && svg("path", { class: "solid", d: polyline([[x, y], back(0.42, head), back(-0.42, head)]) }));
+}
+
+/** On a blank ground, since a line that ran into it would read as a minus sign. */
+function drawLabel(edge, { x, y }) {
+  const width = textWidth(edge.label, LABEL_SIZE) + 12;
+  return svg("g", { class: `label ${edge.style}` },
+    svg("rect", { x: x - width / 2, y: y - 9, width, height: 18 }),
+    svg("text", { x, y, "font-size": LABEL_SIZE, "text-anchor": "middle" }, edge.label));
 }
 
 function drawNode(id, channel, { x, y, width, height }) {
@@ -81,9 +95,9 @@ function drawNetwork(id, title, edges, total = edges.length) {
   const single = [...Map.groupBy(oriented, (edge) => `${edge.source} ${edge.target}`).values()].map(([first]) => first);
   if (!single.length) return put(id);
   const { shown, labelled, layout } = fitted(single, byId(id).clientWidth);
-  const lines = shown.map((edge) => drawEdge(edge, layout.edge(`n${edge.source}`, `n${edge.target}`), labelled));
+  const { width, height, rankdir } = layout.graph();
+  const layer = (draw) => shown.map((edge) => draw(edge, layout.edge(`n${edge.source}`, `n${edge.target}`), rankdir));
   const nodes = order.filter((channel) => layout.hasNode(`n${channel}`)).map((channel) => drawNode(`${id}-${channel}`, channel, layout.node(`n${channel}`)));
-  const { width, height } = layout.graph();
-  const part = shown.length < total && `${shown.length} of ${whole(total)} are drawn, the strongest that fit.${view.channel === null ? " Choose a channel to see its own." : ""}`;
-  put(id, fill(picture(width, height, title, lines, nodes), { role: "group" }, []), part && html("p", { class: "small quiet aside" }, part));
+  const part = (shown.length < single.length || edges.length < total) && `${shown.length} of ${whole(total)} are drawn, the strongest that fit.${view.channel === null ? " Choose a channel to see its own." : ""}`;
+  put(id, fill(picture(width, height, title, layer(drawEdge), labelled && layer(drawLabel), nodes), { role: "group" }, []), part && html("p", { class: "small quiet aside" }, part));
 }

@@ -1,6 +1,6 @@
 // The graph as a file of its own.
 
-const PAINT = ["fill", "stroke", "stroke-width", "stroke-dasharray", "stroke-linejoin", "paint-order", "font-family", "dominant-baseline"];
+const PAINT = ["fill", "stroke", "stroke-width", "stroke-dasharray", "stroke-linejoin", "font-family", "dominant-baseline"];
 
 /** The page's style sheet does not go with it, so each element takes its paint along. */
 function graphAsSvg() {
