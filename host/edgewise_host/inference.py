@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import functools
 import html
+import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,7 +13,6 @@ import numpy as np
 from msgspec.structs import replace
 
 from edgewise_device.estimator.settings import EstimatorSettings
-from edgewise_host.cores import usable_cores
 from edgewise_host.findings import findings_dict, findings_text, incidents_text
 from edgewise_host.output import HTML_ENDINGS, output_file, progress
 from edgewise_host.recordings import Recording, RecordingOptions, open_recording
@@ -157,7 +157,7 @@ def _learn(recording: Recording, observe: Observer | None, changes: dict[str, An
     with progress("Loading the estimator (the first run compiles it, for about a minute)"):
         from edgewise_device.online import OnlineEstimator, warm_up
 
-        estimator = OnlineEstimator(recording.channels, settings, threads=usable_cores())
+        estimator = OnlineEstimator(recording.channels, settings, threads=os.process_cpu_count() or 1)
         warm_up(settings)
     events: list[Event] = []
     incidents: dict[int, Incident] = {}

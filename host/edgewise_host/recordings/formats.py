@@ -40,11 +40,11 @@ def open_recording(source: Any, options: RecordingOptions | None = None, period:
     >>> with open_recording("plant.csv") as recording:
     ...     for block in recording.blocks(): ...
     """
+    options = options or RecordingOptions()
     if isinstance(source, list | tuple) and source and all(_is_path(one) or np.ndim(one) == 2 for one in source):
-        return join_trials(source, lambda one: open_recording(one, options, period))
+        return join_trials(source, options, functools.partial(open_recording, period=period))
     from edgewise_host.recordings import binary, table
 
-    options = options or RecordingOptions()
     recording = Recording(
         "the data" if not _is_path(source) else "standard input" if str(source) == "-" else str(source)
     )

@@ -6,13 +6,14 @@ import re
 
 import click
 
+from edgewise_device.readings.clocks import UNITS
 from edgewise_device.sensors.command_line import split_names
 from edgewise_device.sensors.settings import SensorSettings
 from edgewise_shared.errors import SettingError
 from edgewise_shared.option_groups import option_group
 from edgewise_shared.text import time_unit
 
-_UNITS = {"d": 86_400, "days": 86_400, "h": 3600, "min": 60, "s": 1, "ms": 1e-3, "us": 1e-6, "µs": 1e-6}
+_UNITS = UNITS | {"d": UNITS["days"]}
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

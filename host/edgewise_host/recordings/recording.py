@@ -15,6 +15,8 @@ from edgewise_shared.errors import EdgewiseError
 from edgewise_shared.samples import Block
 from edgewise_shared.text import printable
 
+ON_CHANGE = "held until the next reading"
+
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"

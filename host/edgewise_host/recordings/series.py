@@ -12,7 +12,7 @@ from edgewise_device.readings.dates import DAY
 from edgewise_device.readings.dials import Dial
 from edgewise_device.readings.grid import STEPS_HELD, Grid, hold_readings
 from edgewise_host.recordings.options import RecordingOptions, period_text
-from edgewise_host.recordings.recording import Recording
+from edgewise_host.recordings.recording import ON_CHANGE, Recording
 from edgewise_host.recordings.rows import Rows, held
 from edgewise_shared.arrays import Floats
 from edgewise_shared.samples import Block
@@ -246,5 +246,5 @@ def _how(habit: _Habit, period: float, step: str) -> str:
     if habit.step < period / 1.5:
         return "averaged"
     if not habit.steady:
-        return "held until the next reading"
+        return ON_CHANGE
     return f"read every {step} and held" if habit.step > 1.01 * period else "as read"

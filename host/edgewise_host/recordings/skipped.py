@@ -18,7 +18,7 @@ class SkippedLines:
         self._names = trimmed([name.lower() for name in header.cells])
         self._preamble = {line.strip() for line in layout.preamble}
         self._usual_numbers = layout.kinds.count(Kind.NUMBER)
-        self._text = b""
+        self._text, self._counted = b"", 0  # How far its lines are among `_lines_before`.
         self._lines_before = line_count(layout.preamble)
         self._rows = self._run = self._last_damaged = 0
         self._counts = {"damaged": 0, "text": 0}
@@ -26,8 +26,8 @@ class SkippedLines:
 
     def enter(self, text: bytes) -> None:
         """Move on to the next chunk."""
-        self._lines_before += int(np.count_nonzero(np.frombuffer(self._text, np.uint8) == ord("\n")))
-        self._text = text
+        self._lines_before += int(np.count_nonzero(np.frombuffer(self._text, np.uint8)[self._counted :] == ord("\n")))
+        self._text, self._counted = text, 0
 
     def judge(self, starts: Ints, bad: Flags) -> list[int]:
         """Gives the places, among the rows that are not `bad`, where samples may be missing."""
@@ -80,5 +80,6 @@ class SkippedLines:
         return alike or (len(cells) > 1 and shared > len(self._names) / 2 and cells != self._names[-len(cells) :])
 
     def _quote(self, start: int, line: str) -> str:
-        number = self._lines_before + self._text.count(b"\n", 0, start) + 1
-        return f"line {number:,} ({line[:60]!r})"
+        self._lines_before += self._text.count(b"\n", self._counted, start)
+        self._counted = start
+        return f"line {self._lines_before + 1:,} ({line[:60]!r})"

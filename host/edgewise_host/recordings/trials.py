@@ -5,20 +5,24 @@ import dataclasses
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from edgewise_host.recordings.options import period_text
-from edgewise_host.recordings.recording import Recording
+from edgewise_host.recordings.options import RecordingOptions, period_text
+from edgewise_host.recordings.recording import ON_CHANGE, Recording
 from edgewise_shared.samples import Block
 
 
-def join_trials(sources: Sequence[Any], open_one: Callable[[Any], Recording]) -> Recording:
+def join_trials(
+    sources: Sequence[Any], options: RecordingOptions, open_one: Callable[[Any, RecordingOptions], Recording]
+) -> Recording:
     """One after the other, with a gap at each joint. All are checked first, and only one is open at a time."""
-    first = open_one(sources[0])
+    first = open_one(sources[0], options)
     if len(sources) == 1:
         return first
+    if set(first.filled.values()) == {ON_CHANGE}:  # Each trial would choose a grid of its own.
+        options = dataclasses.replace(options, period_s=first.period_s)
     with contextlib.ExitStack() as resources:
         kept = {0: resources.enter_context(first)}
         for number, source in enumerate(sources[1:], 1):
-            trial = resources.enter_context(open_one(source))
+            trial = resources.enter_context(open_one(source, options))
             _check_alike(first, trial)
             if trial.share_read is None:  # A pipe cannot be opened again.
                 kept[number] = trial
@@ -31,7 +35,7 @@ def join_trials(sources: Sequence[Any], open_one: Callable[[Any], Recording]) ->
 
     def blocks() -> Iterator[Block]:
         for number, source in enumerate(sources):
-            trial = kept.get(number) or joined.resources.enter_context(open_one(source))
+            trial = kept.get(number) or joined.resources.enter_context(open_one(source, options))
             order, joint = [trial.channels.index(name) for name in joined.channels], joined.samples > 0
             joined.calendar, trial.if_empty = trial.calendar, None
             joined.share_read = lambda done=number, share=trial.share_read: (done + (share or float)()) / len(sources)

@@ -2,12 +2,12 @@
 
 import dataclasses
 import math
+import os
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from edgewise_host.cores import usable_cores
 from edgewise_host.output import progress
 from edgewise_host.period import ALWAYS, Period
 from edgewise_host.recordings import RecordingOptions
@@ -77,7 +77,7 @@ def learn(timeline: Timeline, settings: SolverSettings, densest: float = 20) -> 
     with progress("Measuring distances (a first run also compiles, for some seconds)"):
         window, gauge, distances, notes = _measure(timeline, settings)
     _check_degree_possible(settings.degree, distances)
-    threads = settings.threads or usable_cores()
+    threads = settings.threads or os.process_cpu_count() or 1
     with progress("Choosing settings"):
         shifts = find_shifts(timeline, gauge, distances)
         dual = Tuner(Trial(gauge, distances), distances, settings, threads).choose(densest)

@@ -72,6 +72,16 @@ def test_no_sample_holds_a_later_reading(period):
     assert np.isnan(recording.values).mean() < 0.1
 
 
+def test_trials_logged_on_change_share_a_grid():
+    rng = np.random.default_rng(4)
+    trials = [
+        stacked(**{name: (rng.exponential(step, 200).cumsum(), VALUES[:, k]) for k, name in enumerate(NAMES)})
+        for step in (20, 35)
+    ]
+    recording, first = read(trials), read(trials[0])
+    assert (recording.period_s, recording.cuts) == (first.period_s, [(first.samples, 0)])
+
+
 def test_nothing_is_held_through_an_outage():
     times = 10.0 * np.arange(200) + 86_400 * (np.arange(200) >= 120)
     recording = read(stacked(a=(times, VALUES[:, 0]), b=(times, VALUES[:, 1]), door=(times[[0, 7, 150]], [0, 1, 0])))
