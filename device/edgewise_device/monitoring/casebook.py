@@ -91,7 +91,8 @@ class Casebook:
         moment = max(self._watches["hold"][channel] << models["level"][channel], 48) // 4
         lull = sign.since - cases["end"]
         neighbours = np.zeros(len(models), bool)
-        neighbours[sources_of(models[channel])] = neighbours[targets_of(models, channel)] = True
+        neighbours[targets_of(models, channel)] = sign.strength < FAINT
+        neighbours[sources_of(models[channel])] = True
         for fitting in (
             cases["active"][:, channel] | (cases["sample"] == sign.sample),
             (cases["joined"][:, channel] > 0) & (lull > 0) & (lull <= 8 * moment) & (0 < sign.strength < FAINT),

@@ -11,7 +11,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from edgewise_device.compiled import kernel
+from edgewise_device.compiled import lean_kernel
 from edgewise_shared.arrays import Ints, Singles
 
 OWN_TAPS, SOURCE_TAPS, SHAPES, MAX_SOURCES = 64, 32, 4, 5
@@ -50,7 +50,7 @@ def newest_first(model: np.void, ring: Singles) -> Singles:
     return ring[-model["steps"] & (OWN_TAPS - 1) :][:OWN_TAPS]
 
 
-@kernel
+@lean_kernel
 def predict(model: np.void) -> tuple[float, float]:
     """Take the step that is `offered`. Returns its error, and the sources' part of its prediction."""
     model["steps"] += 1
@@ -78,7 +78,7 @@ def predict(model: np.void) -> tuple[float, float]:
     return math.nan if hole[0] else held[0] - expected, push
 
 
-@kernel
+@lean_kernel
 def own_part(model: np.void, ring: Singles, at: int) -> float:
     total = np.float32(0)
     for tap in range(OWN_TAPS):
@@ -86,7 +86,7 @@ def own_part(model: np.void, ring: Singles, at: int) -> float:
     return float(total)
 
 
-@kernel
+@lean_kernel
 def dot(weights: Singles, past: Singles, at: int, length: int) -> float:
     total = np.float32(0)
     for tap in range(length):

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from edgewise_device.compiled import kernel
+from edgewise_device.compiled import lean_kernel
 from edgewise_device.monitoring.signs import MISSING, NOTHING, RECOVERED, STUCK, WOKE
 
 LARGEST = 1e140  # Larger values count as missing, since sums of their squares could overflow.
@@ -32,7 +32,7 @@ only moves in such steps. `news` is the kind of a sign, which happened at `since
 """
 
 
-@kernel
+@lean_kernel
 def read(sensor: np.void, sample: int, value: float) -> float:
     """Returns the value, or NaN if it is not to be believed."""
     away = sample - sensor["seen_at"]
@@ -76,7 +76,7 @@ def read(sensor: np.void, sample: int, value: float) -> float:
     return math.nan if sensor["stuck"] else value
 
 
-@kernel
+@lean_kernel
 def _learn(sensor: np.void, move: float, still: float) -> None:
     """The first moves are forgotten, since the stream may begin with a spike."""
     sensor["moves"] += 1

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from edgewise_device.compiled import kernel
+from edgewise_device.compiled import lean_kernel
 from edgewise_device.monitoring.model import predict
 from edgewise_device.monitoring.readings import LEAP, LOOKAHEAD, read
 from edgewise_device.monitoring.watches import RENEWAL, SUSPICION, add_jitter, prolong, weigh
@@ -15,7 +15,7 @@ JUDGED, KNOWN, NEWS = range(3)
 """The clock: the samples that are judged, how many had to be seen for that, and whether the last one brought news."""
 
 
-@kernel
+@lean_kernel
 def judge(
     sensors: NDArray[np.void],
     models: NDArray[np.void],
@@ -80,7 +80,7 @@ def judge(
     return wanted
 
 
-@kernel
+@lean_kernel
 def rehearse(models: NDArray[np.void], watches: NDArray[np.void], steps: Floats, grain: float, result: Floats) -> None:
     """Run the first model and watch over `steps`, as [input, step]. That fills their past and raises the bars.
 

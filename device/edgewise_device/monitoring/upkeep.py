@@ -73,12 +73,15 @@ class Upkeep:
         offered = np.bitwise_or.reduce(self._bits[:, None] * (lags > 0))
         idle = wiring.left_out[due]  # A copy of another channel would be blamed for that one's moves.
         self._models["inputs"][due[idle]] = plans["stale"][due[idle]] = 0
-        wanted = ~idle & ((plans["stale"][due] <= now) | (offered & ~plans["offered"][due] > 0))
+        needed = np.maximum(np.ceil(lags.max(axis=0) / REACH), self._sensors["spacing"][due].round()).clip(1)
+        finest = np.ceil(np.log2(needed)).astype(int)  # The level that reaches a channel's lags, and has no holes.
+        too_coarse = self._models["level"][due] > np.maximum(finest, wiring.level[due] + COARSER)
+        wanted = ~idle & ((plans["stale"][due] <= now) | (offered & ~plans["offered"][due] > 0) | too_coarse)
         done = ~wanted
         for place in sorted(np.flatnonzero(wanted).tolist(), key=lambda place: plans["due"][due[place]]):
             channel, done[place] = int(due[place]), True
             plan, age = plans[channel], now - int(plans["born"][channel])
-            level, memory = self._pace(channel, int(wiring.level[channel]), int(lags[:, place].max()), pyramid, age)
+            level, memory = self._pace(channel, int(wiring.level[channel]), int(finest[place]), pyramid, age)
             if self._renew(channel, lags[:, place], level, memory, pyramid, now):
                 plan["offered"], plan["fitted"] = offered[place], now
                 plan["stale"] = now + min(age * (1 if age < WINDOW << level else 3), LONGEST_KEPT << level) * 7 // 8
@@ -89,11 +92,10 @@ class Upkeep:
         waits = np.minimum(1 << np.log2(ages / 4).astype(int), WINDOW << self._models["level"][due[done]])
         plans["due"][due[done]] = now - now % waits + waits
 
-    def _pace(self, channel: int, wired: int, longest_lag: int, pyramid: Pyramid, age: int) -> tuple[int, int]:
-        """The finest level whose model reaches the channel's lags and its memory, and that memory in steps."""
-        needed = max(-(-longest_lag // REACH), round(self._sensors["spacing"][channel]), 1)
+    def _pace(self, channel: int, wired: int, finest: int, pyramid: Pyramid, age: int) -> tuple[int, int]:
+        """The first level from `finest` on whose model reaches the channel's memory, and that memory in steps."""
         coarsest = min(max((age // FEWEST_STEPS).bit_length() - 1, 0), pyramid.levels - 1)
-        level = min(max((needed - 1).bit_length(), min(int(self._models["level"][channel]) - 1, wired)), coarsest)
+        level = min(max(finest, min(int(self._models["level"][channel]) - 1, wired)), coarsest)
         while True:
             memory = _memory(self._healthy(pyramid, level, np.array([channel]))[0])
             if memory <= REACH or level >= min(coarsest, wired + COARSER):
@@ -130,7 +132,7 @@ class Upkeep:
         model["own_past"] = model["source_past"] = np.nan
         model["spread"] = model["usual"] * (1 + (CAUTION * memory / rows) ** 2)
         sensor = self._sensors[channel]
-        state["power"], state["last_value"] = 1, sensor["value"]
+        state["bar"], state["power"], state["last_value"] = lowest, 1, sensor["value"]
         state["per_move"] = 1 / (sensor["move"] + 1e-150)
         state["rate"] = FORGIVEN / max((now - plan["born"]) >> level, 16 * FORGIVEN)
         state["hold"] = HOLD * (1 + min(memory, REACH) / 8)
@@ -142,7 +144,7 @@ class Upkeep:
         rehearse(self._models[one], self._watches[one], steps, sensor["grain"], np.empty((2, steps.shape[1])))
         # Evidence that rose beyond what chance allows has a long tail, and needs a wider margin.
         seen = np.maximum(state["bar"], MARGIN * state["top"])
-        state["bar"] = np.maximum(bars, seen * np.clip(seen / lowest, 1, WIDEST))
+        state["bar"] = np.maximum(bars, seen * np.minimum(seen / lowest, WIDEST))
         state["evidence"] = state["top"] = state["age"] = 0
         return True
 

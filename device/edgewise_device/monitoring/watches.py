@@ -10,11 +10,11 @@ import math
 
 import numpy as np
 
-from edgewise_device.compiled import kernel
+from edgewise_device.compiled import lean_kernel
 from edgewise_device.monitoring.model import OWN_TAPS, own_part
 
-SHIFTS = (2.0, -2.0, 0.5, -0.5, 0.125, -0.125)  # The first tests: the mean error moves by so many standard deviations.
-CUT, NOISE, JUMP, JITTER, TESTS = range(len(SHIFTS), len(SHIFTS) + 5)
+STRONG, MILD, SLIGHT = 2.0, 0.5, 0.125  # Six tests: the mean error rises or falls by so many standard deviations.
+CUT, NOISE, JUMP, JITTER, TESTS = range(6, 11)
 NOISE_FACTOR = 2.5  # Of the variance.
 CLIP = 4.0  # In standard deviations, so that no one error decides.
 MARGIN = 1.5  # Of a bar over the highest evidence in health.
@@ -25,25 +25,26 @@ SLACK = 0.2  # The share of a sudden push from the sources that a model may get 
 TINY = 1e-30  # Keeps fading sums from becoming subnormal numbers, which are slow.
 
 WATCH = np.dtype(
-    [(name, np.float64, TESTS) for name in ("gain", "evidence", "top", "bar", "age")]
+    [(name, np.float64, TESTS) for name in ("evidence", "top", "bar", "age")]
     + [(name, np.float64) for name in ("rate", "bias", "power", "tolerance", "last_push", "last_error", "error_before")]
     + [(name, np.float64) for name in ("per_move", "moved", "jitter", "last_value", "last_move")]
     + [(name, np.float64) for name in ("first_evidence", "bars_passed", "distances", "offset", "offsets")]
     + [(name, np.int64) for name in ("hold", "quiet_needed", "longest", "lasted", "quiet", "offset_steps")]
     + [("first_test", np.int64)]
-    + [(name, np.bool_) for name in ("deviating", "news")]
+    + [(name, np.bool_) for name in ("deviating", "news", "suspect")]
     + [("astray", np.float32, 2 * OWN_TAPS)],
     align=True,
 )
-"""`top` is the highest evidence, and `age` the count of steps, since it was last zero. `bias` and `power` follow the
-errors' mean and mean square at `rate`. A deviation has `lasted` so many steps, of which the last were `quiet`.
+"""`age` counts the steps since the evidence was last zero. `top` is its highest since then, if that was `suspect`.
+`bias` and `power` follow the errors' mean and mean square at `rate`. A deviation has `lasted` so many steps, of which
+the last were `quiet`.
 
 In health, `astray` is a ring of the errors. In a deviation it holds how far the channel is from the course that it
 would have taken; `offset` is that smoothed, and `offsets` its sum over `offset_steps`.
 """
 
 
-@kernel
+@lean_kernel
 def add_jitter(state: np.void, value: float) -> None:
     """A step's mean hides a sensor's noise, so that is measured sample by sample, by how sharply the reading turns."""
     if not math.isnan(value):
@@ -53,41 +54,52 @@ def add_jitter(state: np.void, value: float) -> None:
         state["last_value"], state["last_move"] = value, move
 
 
-@kernel
+@lean_kernel
 def weigh(model: np.void, state: np.void, error: float, push: float, grain: float) -> float:
     """Add one step's evidence to each test. Returns the greatest share of a bar, and at least `SUSPICION`."""
-    gain, evidence, top, bar, age = state["gain"], state["evidence"], state["top"], state["bar"], state["age"]
+    evidence, top, bar, age = state["evidence"], state["top"], state["bar"], state["age"]
     at, error, known = -model["steps"] & (OWN_TAPS - 1), error - state["bias"], not math.isnan(error)
     state["astray"][at] = state["astray"][at + OWN_TAPS] = error if known else 0.0
-    gain[JITTER], state["jitter"] = state["jitter"], 0
     if not known:
+        state["jitter"] = 0
         return SUSPICION
     power, grain, slack = max(state["power"], 1.0), grain * model["per_unit"][0], SLACK * (push - state["last_push"])
     state["tolerance"], state["last_push"] = state["tolerance"] / 2 + slack * slack + TINY, push
     spread = math.sqrt(max(model["spread"] * model["spread"] * power, grain * grain) + state["tolerance"])
     error /= spread
-    z, lost = min(max(error, -CLIP), CLIP), min(max(-0.7 * push / spread, -SHIFTS[0]), SHIFTS[0])
-    for test in range(CUT):
-        gain[test] = SHIFTS[test] * (z - SHIFTS[test] / 2)
-    gain[CUT] = lost * (z - lost / 2)
-    gain[NOISE] = (z * z * (1 - 1 / NOISE_FACTOR) - math.log(NOISE_FACTOR)) / 2
-    gain[JUMP] = _jump(model, state, error) - evidence[JUMP]
-    healthy, suspect = 1.0 - state["deviating"], False
+    z, lost = min(max(error, -CLIP), CLIP), min(max(-0.7 * push / spread, -STRONG), STRONG)
+    evidence[JUMP] = 0
+    gains = (
+        STRONG * (z - STRONG / 2),
+        STRONG * (-z - STRONG / 2),
+        MILD * (z - MILD / 2),
+        MILD * (-z - MILD / 2),
+        SLIGHT * (z - SLIGHT / 2),
+        SLIGHT * (-z - SLIGHT / 2),
+        lost * (z - lost / 2),
+        (z * z * (1 - 1 / NOISE_FACTOR) - math.log(NOISE_FACTOR)) / 2,
+        _jump(model, state, error),
+        state["jitter"],
+    )
+    healthy, suspect, state["jitter"] = 1.0 - state["deviating"], state["suspect"], 0
     state["bias"] += healthy * state["rate"] * z * spread
     state["power"] += healthy * state["rate"] * (z * z * power - state["power"])
     for test in range(TESTS):
-        risen = max(evidence[test] + gain[test], 0.0)
-        rising = 1.0 if risen > 0 else 0.0
-        bar[test] = max(bar[test], top[test] * (1 - rising) * healthy * MARGIN)
-        evidence[test], top[test], age[test] = risen, max(top[test], risen) * rising, (age[test] + 1) * rising
+        evidence[test] = risen = max(evidence[test] + gains[test], 0.0)
+        age[test] = (age[test] + 1) * (risen > 0)
         suspect |= risen > bar[test] * SUSPICION
-    share = SUSPICION
+    share, state["suspect"] = SUSPICION, False
     for test in range(TESTS * suspect):
         share = max(share, evidence[test] / bar[test])
+        if not evidence[test]:
+            bar[test], top[test] = max(bar[test], top[test] * healthy * MARGIN), 0
+        elif evidence[test] > bar[test] * SUSPICION:
+            top[test] = max(top[test], evidence[test])
+        state["suspect"] |= top[test] > 0
     return share
 
 
-@kernel
+@lean_kernel
 def _jump(model: np.void, state: np.void, error: float) -> float:
     """The evidence that the reading stepped two steps ago, and has stayed there as a spike would not."""
     jump, later = state["error_before"], state["last_error"]
@@ -95,13 +107,16 @@ def _jump(model: np.void, state: np.void, error: float) -> float:
     first, second = model["own_weights"][0], model["own_weights"][1]
     off_later = later + first * jump
     off_now = error + first * off_later + second * jump
-    echo, last_echo = 1.0 - first, 1.0 - first - second
-    energy = 1 + echo * echo + last_echo * last_echo
-    size = min(abs(jump + echo * later + last_echo * error) / energy, 1.5 * abs(jump))
-    return float((min(off_later * jump, off_now * jump) > 0.4 * jump * jump) * size * size * energy / 2)
+    evidence, echo, last_echo = 0.0, 1.0 - first, 1.0 - first - second
+    if abs(jump) > STRONG and min(off_later * jump, off_now * jump) > 0.4 * jump * jump:
+        for _ in range(2):  # At the start of a step, and in the middle of one.
+            energy = 1 + echo * echo + last_echo * last_echo
+            size = min(abs(jump + echo * later + last_echo * error) / energy, 1.5 * abs(jump))
+            evidence, echo, last_echo = max(evidence, size * size * energy / 2), 1 + echo, echo + last_echo
+    return evidence
 
 
-@kernel
+@lean_kernel
 def prolong(model: np.void, state: np.void, rings: bool) -> bool:
     """Take one more step of a deviation. Returns whether it is over, or has flared up into another.
 
