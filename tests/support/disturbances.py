@@ -18,6 +18,12 @@ def events_of(samples, **settings):
     return estimator.take_events()
 
 
+def incidents_of(samples, **settings):
+    estimator = OnlineEstimator(samples.shape[1], **settings)
+    estimator.update(samples)
+    return estimator.take_incidents()
+
+
 def _smoothed(noise, poles):
     return np.column_stack(
         [
@@ -84,6 +90,42 @@ STEADY = {name: _emulated(name) for name in ("linear", "additive", "interacting"
 
 def steady(kind, length, seed=0):
     return STEADY[kind](np.random.default_rng([seed, *kind.encode()]), length)
+
+
+def _lagging(values, time_constant):
+    kept = np.exp(-1 / time_constant)
+    return signal.lfilter([1 - kept], [1, -kept], values)
+
+
+def chain(length, pace, faults=(), seed=0):
+    """ch1 is a setting and ch2 wanders. Both drive ch3, which drives ch4, which drives ch5. ch6 stands apart.
+
+    `pace` is the time constant in samples, and spreads are near 1. A fault is (kind, column, start, end), on columns
+    2 to 4. A `load` and a `cut` act on the plant; `offset`, `drift`, `noise`, `frozen` and `missing` on one sensor.
+    A drift grows evenly to one spread.
+    """
+    rng, time = np.random.default_rng(seed), np.arange(length)
+
+    def during(kind, column, shape=lambda *_: 1):
+        spans = [fault[2:] for fault in faults if fault[:2] == (kind, column)]
+        return sum((((start <= time) & (time < end)) * shape(start, end) for start, end in spans), np.zeros(length))
+
+    def wander(time_constant):
+        return _lagging(rng.normal(size=length), time_constant) * np.sqrt(2 * time_constant)
+
+    setting = rng.uniform(-1.5, 1.5, length)[np.cumsum(rng.random(length) < 1 / (5 * pace))]
+    plant = [setting, wander(2 * pace)]
+    for column in (2, 3, 4):
+        push = plant[0] + np.tanh(plant[1]) if column == 2 else 1.2 * plant[-1]
+        push = np.roll(push, 1 + pace // 2) * (1 - during("cut", column))
+        plant.append(_lagging(push + 0.4 * wander(pace / 2) + 2 * during("load", column), pace))
+    readings = [setting]
+    for column, true in enumerate([*plant[1:], wander(pace)], 1):
+        error = 0.03 * rng.normal(size=length) * (1 + 9 * during("noise", column)) + during("offset", column)
+        reading = true + error + during("drift", column, lambda start, end: (time - start) / (end - start))
+        reading = reading[np.maximum.accumulate(time * (during("frozen", column) == 0))]
+        readings.append(np.where(during("missing", column), np.nan, reading))
+    return np.column_stack(readings)
 
 
 def noisier(name, length, changes, factor=2.0, seed=0):

@@ -20,7 +20,9 @@ def signs_of(model: np.void, state: np.void, judged: int, known: int) -> Iterato
         state["deviating"], state["bar"] = False, np.inf
         yield Sign(known, channel, ACCEPTED, judged)
     elif state["deviating"] and state["quiet"]:
-        fluke = state["bars_passed"] < SLIGHT and lasted < state["hold"]
+        # A channel that strays to both sides while its normal is young has a habit of bursts.
+        habit = state["young"] and abs(state["offsets"]) < state["distances"] / 2
+        fluke = lasted < state["hold"] and (state["bars_passed"] < SLIGHT or habit)
         if fluke:
             state["bar"][state["first_test"]] = MARGIN * state["first_evidence"]
         state["deviating"] = False

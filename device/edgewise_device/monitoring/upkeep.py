@@ -10,7 +10,7 @@ from edgewise_device.monitoring.model import INPUTS, SHORT_HOLE, SOURCE_TAPS
 from edgewise_device.monitoring.past import joints, recent
 from edgewise_device.monitoring.signs import ACCEPTED, ENDINGS, FLUKE, NEVER, WOKE, Sign
 from edgewise_device.monitoring.stream import rehearse
-from edgewise_device.monitoring.watches import MARGIN
+from edgewise_device.monitoring.watches import CREEPING, MARGIN
 from edgewise_shared.arrays import Floats, Ints
 
 WINDOW = 4096  # Steps that a fit looks at.
@@ -49,8 +49,9 @@ class Upkeep:
         plan = self.plans[sign.channel]
         spans = plan["unhealthy"]
         if sign.kind == ACCEPTED:
-            # A normal that was seen only briefly is widened to take in the change. An established one is replaced.
-            if spans[0, 0] - plan["born"] > WINDOW // 2 << self._models["level"][sign.channel]:
+            # A clear change replaces an established normal. Otherwise the normal was too narrow, and is widened.
+            established = spans[0, 0] - plan["born"] > WINDOW // 2 << self._models["level"][sign.channel]
+            if established and self._watches["first_test"][sign.channel] not in CREEPING:
                 plan["born"] = spans[0, 0]
             spans[:], plan["stale"], plan["due"] = 0, 0, 0
         elif sign.kind == FLUKE:
@@ -62,7 +63,8 @@ class Upkeep:
             spans[0], plan["due"] = (sign.since, NEVER), NEVER
         if sign.kind not in ENDINGS:
             known = spans[0, 0] - plan["born"] >> self._models["level"][sign.channel]
-            self._watches["longest"][sign.channel] = min(max(known, FEWEST_STEPS), LASTING)
+            state = self._watches[sign.channel]
+            state["longest"], state["young"] = min(max(known, FEWEST_STEPS), LASTING), known < WINDOW
 
     def refit(self, wiring: Wiring, pyramid: Pyramid, now: int) -> None:
         """Fit some of the models that are due, the longest overdue first."""

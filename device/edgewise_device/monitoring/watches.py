@@ -14,6 +14,7 @@ from edgewise_device.compiled import lean_kernel
 from edgewise_device.monitoring.model import OWN_TAPS, own_part
 
 STRONG, MILD, SLIGHT = 2.0, 0.5, 0.125  # Six tests: the mean error rises or falls by so many standard deviations.
+CREEPING = range(2, 6)  # Those that are not strong.
 CUT, NOISE, JUMP, JITTER, TESTS = range(6, 11)
 NOISE_FACTOR = 2.5  # Of the variance.
 CLIP = 4.0  # In standard deviations, so that no one error decides.
@@ -31,7 +32,7 @@ WATCH = np.dtype(
     + [(name, np.float64) for name in ("first_evidence", "bars_passed", "distances", "offset", "offsets")]
     + [(name, np.int64) for name in ("hold", "quiet_needed", "longest", "lasted", "quiet", "offset_steps")]
     + [("first_test", np.int64)]
-    + [(name, np.bool_) for name in ("deviating", "news", "suspect")]
+    + [(name, np.bool_) for name in ("deviating", "news", "suspect", "young")]
     + [("astray", np.float32, 2 * OWN_TAPS)],
     align=True,
 )
