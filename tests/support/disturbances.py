@@ -132,10 +132,10 @@ def noisier(name, length, changes, factor=2.0, seed=0):
     """A scenario in which, from sample `changes[channel]` on, that channel's noise has `factor` times the variance."""
     system = scenario(name, seed=seed)
 
-    def advance(path, start):
+    def advance(path, start, cuts):
         for channel, change in changes.items():
             path[-1000:, channel] *= np.where(start + np.arange(1000) >= change, np.sqrt(factor), 1)
-        system.advance(path, start)
+        system.advance(path, start, cuts)
 
     return dataclasses.replace(system, advance=advance).samples(length)
 

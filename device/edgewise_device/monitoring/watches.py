@@ -21,6 +21,7 @@ CLIP = 4.0  # In standard deviations, so that no one error decides.
 MARGIN = 1.5  # Of a bar over the highest evidence in health.
 SUSPICION = 0.6  # Of a bar. What lies beyond it adds up over the channels, so that several ring sooner than one.
 RENEWAL = 0.8  # During a deviation, this share of a bar is enough.
+ABATED = 1.0  # With more evidence of noise than this, a deviation must be quiet for twice as long.
 FLARE = 6  # A deviation that grows by this factor is a new one.
 SLACK = 0.2  # The share of a sudden push from the sources that a model may get wrong.
 TINY = 1e-30  # Keeps fading sums from becoming subnormal numbers, which are slow.
@@ -141,4 +142,5 @@ def prolong(model: np.void, state: np.void, rings: bool) -> bool:
         state["bars_passed"] += 1
         for test in range(TESTS):
             state["evidence"][test] = state["top"][test] = state["age"][test] = 0
-    return bool(state["quiet"] > state["quiet_needed"] or state["lasted"] - state["quiet"] > state["longest"])
+    over = state["quiet"] > state["quiet_needed"] * (2 if state["evidence"][NOISE] > ABATED else 1)
+    return bool(over or state["lasted"] - state["quiet"] > state["longest"])
