@@ -20,7 +20,8 @@ def command(out: Path) -> None:
     """Run the whole path, with no hardware.
 
     An emulated plant feeds the real device service through a serial port. The snapshots are pulled over a second
-    one and solved, the links found are printed beside the true ones, and a report is written.
+    one and solved, and the links found are printed beside the true ones. Near the end the plant's flow is blocked,
+    and the incident that names it is shown. Then a report is written.
 
     \b
     Example:

@@ -11,9 +11,11 @@ from edgewise_host.output import HTML_ENDINGS, output_file, progress
 from edgewise_shared.errors import EdgewiseError
 from edgewise_shared.store.reader import open_store
 
-SCENARIO = "plant"
+SCENARIO, SEED = "plant", 1
 SAMPLES = 4000
 RATE = 2000
+FAULT = "load:flow=-10@3600..3800"
+FAULT_IN_WORDS = "blocked the flow for 200 samples"
 _PATIENCE_SECONDS = 1800
 """A small board compiles for minutes."""
 
@@ -26,6 +28,7 @@ def run_demo(out: Path, say: Callable[[str], None]) -> None:
 
         from edgewise_host.demo.comparison import comparison, solution_summary
         from edgewise_host.emulator.scenarios import scenario
+        from edgewise_host.findings import incidents_text
         from edgewise_host.reporting import make_report
         from edgewise_host.solver.learn import solve
 
@@ -33,10 +36,13 @@ def run_demo(out: Path, say: Callable[[str], None]) -> None:
             processes.wait(lambda: processes.has_ended("compiler"), _PATIENCE_SECONDS)
         say(f"5. Solver    {solution_summary(solve(archive))}")
         with open_store(archive) as store:
-            graph = store.history().latest_graph()
+            history = store.history()
+            graph, incidents = history.latest_graph(), list(history.incidents())
         if graph is None:
             raise EdgewiseError("The demo's device sent no graph. Run it again.")
         say(f"\n{comparison(graph, scenario(SCENARIO).links)}\n")
+        say(f"Without telling the device, the demo also {FAULT_IN_WORDS}.\n")
+        say(f"{incidents_text(incidents, None, None) or 'It raised no incident.'}\n")
         page.write(make_report(archive))
 
 
@@ -55,7 +61,8 @@ def _record(processes: Processes, archive: Path, say: Callable[[str], None]) -> 
 
         # After its last sample the emulator stays plugged in, so that the device has no lost sensor to report.
         pace = ("--rate", RATE, "--fault", f"silence:{SAMPLES}", "--outage", _PATIENCE_SECONDS)
-        processes.start("emulator", "edgewise_host", "emulate", SCENARIO, "--port", sensor, *pace)
+        plant = (SCENARIO, "--seed", SEED, "--inject", FAULT)
+        processes.start("emulator", "edgewise_host", "emulate", *plant, "--port", sensor, *pace)
         say(f"2. Sensor    an emulated heating plant, sending {RATE:,} samples a second")
         with connect(host_end) as client:
             _await_samples(processes, client)

@@ -11,6 +11,7 @@ from edgewise_host.emulator.scenarios import TrueLink, scenario
 from edgewise_shared.graph import Graph, Link
 from edgewise_shared.store.folder import is_held
 from support.programs import EDGEWISE, edgewise, wait_for
+from support.reports import parts_of
 
 WITHOUT_PTYS = [sys.executable, "-c", "import os; del os.openpty; from edgewise_host.cli import main; main()"]
 
@@ -43,7 +44,8 @@ def test_it_finds_the_plant_and_writes_a_report(start, tmp_path, program, link):
     assert "4,000 samples, 8 channels, 0 lost" in printed
     found = re.findall(r"^(\w+) -> (\w+) +(\d+) +\d\.\d\d ", printed, re.MULTILINE)
     assert set(found) == {(true.source, true.target, str(true.lag)) for true in scenario("plant").links}
-    assert '"vibration"' in (tmp_path / "work" / "edgewise-demo.html").read_text()
+    assert re.search(r"^1 incident\n.* flow .*\n +flow fell .*temperature followed", printed, re.MULTILINE)
+    assert "flow fell" in str(parts_of((tmp_path / "work" / "edgewise-demo.html").read_bytes()))
 
 
 @pytest.mark.parametrize(
