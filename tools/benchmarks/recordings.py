@@ -3,10 +3,12 @@
 Each file holds the `additive` scenario: 400,000 samples of 8 channels, or as many values in 76. Times are CPU time of
 this process, the least of three runs with kernels loaded and the file in the page cache, from opening the file (layout
 detection included) to its last block. pandas reads the same file with its C parser, dates parsed. Reading's share of
-`infer` is the time to read a file over the time to read it and learn from it. Memory is the peak of a new process.
+`infer` is the time to read a file over the time to read it and learn from it. Memory is the peak of a new process. Whole
+commands are CPU time of a new process, beside one that only imports Numba.
 """
 
 import io
+import os
 import subprocess
 import sys
 import tempfile
@@ -27,7 +29,7 @@ from edgewise_host.emulator.stream import emulate
 from edgewise_host.inference import infer
 from edgewise_host.recordings import open_recording
 
-SAMPLES = 400_000
+SAMPLES, LONG = 400_000, 1_000_000
 PEAK = """
 import sys
 from pathlib import Path
@@ -37,12 +39,12 @@ print(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
 """
 
 
-def seconds(work, runs=3):
+def seconds(work, runs=3, clock=time.process_time):
     times = []
     for _ in range(runs):
-        start = time.process_time()
+        start = clock()
         work()
-        times.append(time.process_time() - start)
+        times.append(clock() - start)
     return min(times)
 
 
@@ -69,6 +71,32 @@ def texts():
     yield "quoted cells, CRLF", b'"' + plain.replace(b",", b'","').replace(b"\n", b'"\r\n"')[:-1], {}
     yield "a unit in every cell", emulated(header=False).replace(b",", b" V,"), None
     yield "labelled capture", emulated(form="labels"), None
+
+
+def process_seconds(*arguments):
+    def children():
+        return sum(os.times()[2:4])
+
+    return seconds(partial(subprocess.run, [sys.executable, *arguments], check=True, capture_output=True), 2, children)
+
+
+def whole_commands(path) -> Iterator[Row]:
+    infer_file = partial(process_seconds, "-m", "edgewise_host", "infer", path)
+    path.write_bytes(emulated(3, 300))
+    yield Row(
+        "Whole infer, 3 x 300", f"{infer_file():.1f} s; importing Numba, {process_seconds('-c', 'import numba'):.1f} s"
+    )
+    frame = pd.DataFrame(scenario("additive").samples(LONG).round(4), columns=[f"sensor_{n}" for n in range(8)])
+    frame.insert(
+        0, "time", np.datetime_as_string(np.datetime64("2026-03-01T00:00:00") + np.arange(LONG), timezone="UTC")
+    )
+    totals = []
+    for name, table in ("wide", frame), ("stacked", frame.melt("time", var_name="tag")):
+        table.to_csv(path, index=False)
+        totals.append(infer_file())
+        measured = f"{totals[-1]:.1f} s, of which reading {seconds(partial(read, path)):.1f} s"
+        yield Row(f"Whole infer, 8 x {LONG:,}, {name}", measured)
+    yield Row("Stacked over wide", f"{totals[1] / totals[0]:.2f}x", "at most 2x")
 
 
 def measure() -> Iterator[Row]:
@@ -104,3 +132,5 @@ def measure() -> Iterator[Row]:
             path.write_bytes(emulated(channels, samples, clock="date"))
             share = seconds(partial(read, path)) / seconds(lambda: infer(open_recording(path)), 2)
             yield Row(f"Reading's share of infer, {channels} x {samples:,} with dates", f"{share:.1%}", "under 20%")
+
+        yield from whole_commands(path)
