@@ -13,6 +13,9 @@ class Trace(msgspec.Struct, frozen=True):
     samples_per_value: int
     values: tuple[float | None, ...]
 
+    def __repr__(self) -> str:
+        return f"<Trace of {self.channel!r}: {len(self.values)} values>"
+
 
 class Incident(msgspec.Struct, frozen=True):
     """It is handed over again whenever it changes. The copy with the same `sample` is then replaced."""

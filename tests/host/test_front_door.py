@@ -12,6 +12,7 @@ import serial
 
 import edgewise
 from support import programs
+from support.archives import Rig
 from support.reports import parts_of
 
 
@@ -84,3 +85,12 @@ def test_infer_draws_its_graph(frame, tmp_path):
     assert "pump -> " in programs.edgewise("infer", "run.csv", "--out", "run.svg", cwd=tmp_path).stdout
     assert "pump" in (tmp_path / "run.svg").read_text()
     assert ".svg" in programs.edgewise("infer", "run.csv", "--out", "run.csv", status=2, cwd=tmp_path).stderr
+
+
+def test_a_path_may_be_text_or_a_path(tmp_path):
+    rig = Rig(tmp_path / "state").run("abc", 2)
+    rig.commit()
+    rig.writer.close()
+    edgewise.pull(tmp_path / "state", str(tmp_path / "a.db"))
+    with edgewise.open_store(str(tmp_path / "a.db")) as store:
+        assert store.history().status.samples == rig.samples

@@ -45,8 +45,9 @@ class Client:
 
 
 @contextlib.contextmanager
-def connect(device: str, baud: int = DEFAULT_BAUD) -> Iterator[Client]:
+def connect(device: str | Path, baud: int = DEFAULT_BAUD) -> Iterator[Client]:
     """`device` is a serial port, a pyserial URL, `ssh://[user@]host[:port]/state-folder` or a local state folder."""
+    device = str(device)
     if device.startswith("ssh://"):
         with contextlib.closing(SshLine(device)) as line:
             yield Client(Exchanger(line, device, SSH_TIMING))

@@ -63,12 +63,17 @@ class PullResult:
 
 
 def pull(
-    device: str, archive: Path, *, raw: bool = False, baud: int = DEFAULT_BAUD, progress: Progress | None = None
+    device: str | Path,
+    archive: str | Path,
+    *,
+    raw: bool = False,
+    baud: int = DEFAULT_BAUD,
+    progress: Progress | None = None,
 ) -> PullResult:
     """Fetch incidents, events and snapshots, and with `raw` the raw samples. The archive is made if need be."""
-    check_archive(archive)
+    check_archive(Path(archive))
     with connect(device, baud) as client:
-        return pull_from(client, archive, raw=raw, progress=progress)
+        return pull_from(client, Path(archive), raw=raw, progress=progress)
 
 
 def pull_from(client: Client, path: Path, *, raw: bool = False, progress: Progress | None = None) -> PullResult:

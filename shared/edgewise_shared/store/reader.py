@@ -31,8 +31,9 @@ def is_store(path: Path) -> bool:
         return False
 
 
-def open_store(path: Path) -> Store:
+def open_store(path: Path | str) -> Store:
     """Open an archive or a state folder for reading, in a `with` statement."""
+    path = Path(path)
     if path.is_dir():
         if not (path / STORE).exists():
             raise EdgewiseError(f"{path} holds no store. Name the --state folder of 'edgewise-device run'.")
