@@ -1,5 +1,6 @@
 """One side's graph, with the models and the steps that it rests on."""
 
+import os
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,6 @@ from edgewise_device.estimator.kernel_method import KernelMethod
 from edgewise_device.estimator.model.models import Models
 from edgewise_device.estimator.settings import EstimatorSettings
 from edgewise_device.online import allowed_links
-from edgewise_host.cores import usable_cores
 from edgewise_host.inference import pieces
 from edgewise_host.output import progress
 from edgewise_host.recordings import Recording
@@ -27,7 +27,7 @@ class Learned(NamedTuple):
 
 def learn(recording: Recording, channels: tuple[str, ...], settings: EstimatorSettings) -> Learned:
     """As `infer` does, from these channels alone, and with no watch for incidents."""
-    method = KernelMethod(channels, settings, allowed_links(channels, settings.forbid), usable_cores())
+    method = KernelMethod(channels, settings, allowed_links(channels, settings.forbid), os.process_cpu_count() or 1)
     columns = [recording.channels.index(name) for name in channels]
     with progress(f"Learning from {recording.name}", None if recording.share_read is None else 1) as advance:
         for block, share in pieces(recording, short=False):
