@@ -20,6 +20,7 @@ log = logging.getLogger("edgewise.service")
 
 FILE_NAME = "checkpoint"
 INTERVAL = 590.0
+_STORED_VALUE_BYTES = 2
 # A young model has most to lose, so its first checkpoints come after these shares of the interval.
 _EARLY_SHARES = (1 / 256, 1 / 32, 1 / 4)
 
@@ -85,7 +86,7 @@ class Checkpoint:
         return estimator.samples - before
 
     def due(self, estimator: OnlineEstimator, stored_from: int) -> bool:
-        """While all samples are stored, from `stored_from` on, it waits until a replay would be as large as itself."""
+        """While all samples are stored for a replay, from `stored_from` on, it waits until they outweigh it."""
         waited, unsaved = time.monotonic() - self._since, estimator.samples - self._saved_samples
         wait = (60 * self._minutes if self._minutes else INTERVAL) * (self._shares[0] if self._shares else 1)
         if not unsaved or waited < wait:
@@ -94,7 +95,8 @@ class Checkpoint:
             return True
         mark = None if self._shares else self.bookmark
         if mark and mark.channels == estimator.channels and stored_from <= mark.device_samples:
-            return 8 * unsaved * len(estimator.channels) >= self._size and self._is_affordable(waited)
+            stored = _STORED_VALUE_BYTES * unsaved * len(estimator.channels)
+            return stored >= self._size and self._is_affordable(waited)
         return self._is_affordable(waited)
 
     def _is_affordable(self, waited: float) -> bool:

@@ -33,11 +33,12 @@ class IncidentLog:
             elif not earlier:  # It had ended before a crash set the model back.
                 continue
             shift, now = sample - incident.sample, time.time()
+            traces = incident.traces if self._journal.traces.share > 0 else ()
             stamped = replace(
                 incident,
                 sample=sample,
                 time=earlier.time if earlier else now,
-                traces=tuple(replace(trace, first_sample=trace.first_sample + shift) for trace in incident.traces),
+                traces=tuple(replace(trace, first_sample=trace.first_sample + shift) for trace in traces),
             )
             if incident.end is not None:
                 stamped = replace(stamped, end=max(sample, incident.end + offset), end_time=now)

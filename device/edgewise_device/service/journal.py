@@ -15,7 +15,13 @@ from edgewise_device.service.full_disk import is_full, keep_reserve, release_res
 from edgewise_device.service.raw_samples import RawKeeper
 from edgewise_device.service.recovery import keep_copies, recover
 from edgewise_device.service.systemd import notify
-from edgewise_device.service.wear import COMMIT_SECONDS, EARLY_COMMITS_A_DAY, Allowance
+from edgewise_device.service.wear import (
+    COMMIT_SECONDS,
+    EARLY_COMMITS_A_DAY,
+    GRAPH_BYTES_A_DAY,
+    INCIDENT_BYTES_A_DAY,
+    Allowance,
+)
 from edgewise_shared.events import Event, EventType
 from edgewise_shared.graph import Graph
 from edgewise_shared.incidents import Incident
@@ -38,6 +44,7 @@ ALERT_SECONDS = 5.0
 RETRY_SECONDS = 5.0
 """After a failed commit. It doubles up to the usual interval, since a failed commit wears the card too."""
 EARLY_COMMITS = 200
+BURST_BYTES = 5e6
 _LEFT_FOR_OTHERS = {"commit": 0.7, "pull": 0.3, "raw": 0.3, "events": 0.15, "incidents": 0.0}
 """For each reason to commit early, the share of the allowance that it must leave to more urgent ones."""
 
@@ -58,6 +65,8 @@ class Journal:
         self._folder = folder
         self._budget_bytes = disk_mb * 1_000_000
         self._early_commits = Allowance(EARLY_COMMITS_A_DAY, EARLY_COMMITS)
+        self._graphs = Allowance(GRAPH_BYTES_A_DAY, BURST_BYTES)
+        self.traces = Allowance(INCIDENT_BYTES_A_DAY, BURST_BYTES)
         self._committed = self._spooled = self._described = self._asked = self._alerted = -math.inf
         self._wait = COMMIT_SECONDS
         self._graph: tuple[Graph, bytes] | None = None
@@ -183,9 +192,11 @@ class Journal:
                 return spool.write_pending(self._folder, attempt)
         return None
 
-    def commit(self, status: Status, graph: Graph | None) -> None:
+    def commit(self, status: Status, graph: Graph | None, *, last: bool = False) -> None:
         """If the disk refuses, the records wait in the writer and `problem` says why."""
         self.raw.before_commit()
+        self.writer.stores_graph = last or self._graphs.share > 0
+        incident_bytes = self.writer.held_bytes["incidents"]
         self._dropped |= self.writer.dropped
         try:
             try:
@@ -206,6 +217,8 @@ class Journal:
                 detail = f"{counted(self._dropped)} were dropped while the store could not be written. {self.problem}"
                 self._note("storage_fault", detail.removesuffix(" None"), status.samples)
             self.problem, self._wait, self._dropped = None, COMMIT_SECONDS, Counter()
+            self._graphs.spend(self.writer.graph_bytes)
+            self.traces.spend(incident_bytes)
             keep_copies(self._folder, replace(self.writer.status, running=True))
             keep_reserve(self._folder, self._budget_bytes)
         self._committed = time.monotonic()
@@ -233,7 +246,7 @@ class Journal:
     def finish(self, sources: Sources) -> None:
         """The last commit. What the disk refuses stays in the spool, for the next start."""
         self.raw.hand_over()
-        self.commit(sources.status(), sources.graph())
+        self.commit(sources.status(), sources.graph(), last=True)
         if self.problem:
             self._spool(sources)
 

@@ -72,9 +72,9 @@ class History:
         """As of the last commit, or in an archive the last pull."""
 
     def latest_graph(self) -> Graph | None:
-        """With exact evidence and the links' shapes, which past graphs lack."""
+        """With exact evidence and the links' shapes, which past graphs lack. A running device may have only those."""
         packed = self._store.value("SELECT graph FROM devices WHERE key = ?", self.key)
-        return None if packed is None else self._unpack(packed, Graph)
+        return self.graph(self.newest("snapshots")) if packed is None else self._unpack(packed, Graph)
 
     def count(self, stream: Stream = "snapshots") -> int:
         return self._aggregate("count(*)", stream)

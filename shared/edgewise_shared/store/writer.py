@@ -49,7 +49,10 @@ class StoreWriter(HeldRecords):
         self._identity = read_identity(folder)
         self._name = name or platform.node()
         self._budget: DiskBudget | None = None
-        self._stored_graph: Graph | None = None
+        self.stores_graph = True
+        """Otherwise commits leave the latest graph out, and that of the last snapshot stands in for it."""
+        self.graph_bytes = 0
+        """What the last commit wrote for it."""
         self.status = Status()
         """As last committed, also by an earlier run: the totals to go on from."""
         self._go_on_from(status or self.status)
@@ -99,7 +102,7 @@ class StoreWriter(HeldRecords):
         newest = self.status.store.newest
         starts = max(self._identity.starts, max(newest.values(), default=0) // RECORDS_PER_START) + 1
         write_identity(self._folder, identity := replace(self._identity, starts=starts))
-        self._identity, self._stored_graph = identity, None
+        self._identity = identity
         budget = DiskBudget(store, self._budget_bytes)
         if histories:
             self._make_room(budget, 0)
@@ -141,7 +144,7 @@ class StoreWriter(HeldRecords):
 
     def commit(self, status: Status, graph: Graph | None = None) -> None:
         """Write all that is held, the status and the latest graph. After a `StoreError` the rest is still held."""
-        self.graph = graph or self.graph
+        self.graph, self.graph_bytes = graph or self.graph, 0
         try:
             budget = self._budget or self._open()
             self._commit_batch(budget, status)
@@ -160,7 +163,8 @@ class StoreWriter(HeldRecords):
         newest = status.store.newest | {stream: records[-1].sequence for stream, records in batch.items()}
         budget.limit_log()
         with budget.store.transaction():
-            self._write_status(budget.store, status, None if self.graph is self._stored_graph else self.graph)
+            self._write_status(budget.store, status)
+            self._write_graph(budget.store)
             for stream, records in batch.items():
                 budget.store.insert(DEVICE_KEY, stream, records)
                 budget.charge(stream, sizes[stream])
@@ -171,7 +175,7 @@ class StoreWriter(HeldRecords):
                 full_detail_samples=budget.full_detail_samples(),
             )
             self._write_status(budget.store, status := replace(status, store=facts))
-        self.status, self._stored_graph = status, self.graph
+        self.status = status
         for stream, records in batch.items():
             self.release(stream, len(records))
             del self.dropped[stream]
@@ -199,12 +203,20 @@ class StoreWriter(HeldRecords):
                     self._write_status(budget.store, replace(stored, store=replace(stored.store, expired=expired)))
             self.status = replace(self.status, store=replace(self.status.store, expired=expired))
 
-    def _write_status(self, store: Store, status: Status, graph: Graph | None = None) -> None:
+    def _write_status(self, store: Store, status: Status) -> None:
+        """The identity is set apart, or each commit would write its index too."""
         store.run(
-            "INSERT INTO devices VALUES (?, ?, ?, ?) ON CONFLICT (key) DO UPDATE"
-            " SET identity = excluded.identity, status = excluded.status, graph = coalesce(excluded.graph, graph)",
-            *(DEVICE_KEY, self._identity.device, pack(status), graph and pack(graph)),
+            "INSERT INTO devices VALUES (?, ?, ?, NULL) ON CONFLICT (key) DO UPDATE SET status = excluded.status",
+            *(DEVICE_KEY, self._identity.device, pack(status)),
         )
+        store.run("UPDATE devices SET identity = ? WHERE identity != ?", self._identity.device, self._identity.device)
+
+    def _write_graph(self, store: Store) -> None:
+        """Any change to the device's row writes its graph again, so an old one would cost as much as a new one."""
+        if self.graph:
+            packed = pack(self.graph) if self.stores_graph else None
+            store.run("UPDATE devices SET graph = ?", packed)
+            self.graph_bytes += len(packed or b"")
 
     def close(self) -> None:
         """Commit first: this does not. A later commit opens the store again."""

@@ -6,11 +6,13 @@ import numpy as np
 import pytest
 
 from edgewise_device import OnlineEstimator
-from edgewise_device.service import raw_samples
+from edgewise_device.service import journal, raw_samples
+from edgewise_device.service.journal import Sources
 from edgewise_device.service.raw_samples import RawKeeper
 from edgewise_host.link.client import connect
 from edgewise_host.link.pull import pull
-from edgewise_shared.snapshot import RawSamples, samples_near_incident
+from edgewise_shared.samples import Block
+from edgewise_shared.snapshot import RawSamples, Status, samples_near_incident
 from edgewise_shared.store.held import HeldRecords
 from edgewise_shared.store.reader import open_store
 from edgewise_shared.store.records import unpack_raw
@@ -28,6 +30,35 @@ def test_a_watched_service_writes_little(tmp_path, channels, rate, hours, most_m
         before = device.bytes_written
         device.run(hours * 3600, asking=["look"])
         assert 0 < (device.bytes_written - before) * 24 / hours < most_mb * 1e6
+
+
+def test_past_its_ration_the_latest_graph_gives_way_to_the_last_snapshots_until_the_stop(tmp_path, monkeypatch):
+    def stored_links():
+        with open_store(tmp_path) as store:
+            return store.history().latest_graph().links
+
+    monkeypatch.setattr(journal, "GRAPH_BYTES_A_DAY", 0)
+    monkeypatch.setattr(journal, "BURST_BYTES", 1)
+    with hastened(tmp_path, 4, 1) as device:
+        device.run(1800)
+        assert stored_links() and all(link.response is None for link in stored_links())
+        device.journal.finish(Sources(Status, device.pipeline.graph, lambda: None))
+        assert stored_links() and all(link.response is not None for link in stored_links())
+
+
+def test_past_their_ration_incidents_are_stored_without_traces(tmp_path, monkeypatch):
+    monkeypatch.setattr(journal, "INCIDENT_BYTES_A_DAY", 0)
+    monkeypatch.setattr(journal, "BURST_BYTES", 1)
+    samples = stream(12_000)
+    samples[4000:4300, 1] += 30
+    samples[10_000:, 2] += 30
+    with hastened(tmp_path, 4, 1) as device:
+        for part in np.split(samples, 2):
+            device.pipeline.take(Block(NAMES, part))
+            device.journal.commit(Status(), None)
+    with open_store(tmp_path) as store:
+        first, *_, last = store.history().incidents()
+    assert first.traces and last.sample > 6000 and not last.traces
 
 
 def test_a_glance_sees_this_moment_and_touches_no_file_on_the_card(service):
