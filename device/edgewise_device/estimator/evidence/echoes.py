@@ -9,7 +9,7 @@ import numpy as np
 from edgewise_shared.arrays import Flags, Floats
 
 STRONGER = 3.0  # Each link of the path has so many times its gain.
-FAINT = (0.01, 0.025)  # Under this gain a link is faint; the second is for a target that a hidden cause moves.
+FAINT = (0.01, 0.06)  # Under this gain a link is faint; the second is for a target that a hidden cause moves.
 DWARFED = 15.0  # It also is if the path and the target's best source both have so many times its gain.
 GRIP = 1.5  # The gain of a link that is shown already counts this much more.
 

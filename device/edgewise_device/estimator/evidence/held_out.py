@@ -1,7 +1,8 @@
 """The one test that makes a link: does the source help to predict steps that its terms were not fitted on?
 
 The steps are cut into blocks. Each block is predicted with the source's coefficients from all the others, and scores
-the log-likelihood by which that beats doing without the source.
+the log-likelihood by which that beats doing without the source. Slow drift is taken out of all columns first, since
+any two channels that wander or follow the day would help to predict each other.
 """
 
 import math
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 from edgewise_device.compiled import kernel
 from edgewise_device.estimator.features.terms import CHANNEL, OTHER
 from edgewise_device.estimator.model.fit import Fit
-from edgewise_device.estimator.model.regression import RIDGE, group_of, group_product, solve_in_place, sweep_in
+from edgewise_device.estimator.model.regression import RIDGE, dot, group_of, group_product, solve_in_place, sweep_in
 from edgewise_shared.arrays import Floats, Ints
 
 BLOCKS = 32
@@ -38,6 +39,9 @@ def score_needed(channels: int, false_link_rate: float) -> float:
 def judge(fit: Fit, bar: float) -> NDArray[np.void]:
     """A verdict on each source of the model, as [instant or lagged, source]."""
     verdicts = np.zeros((2, len(fit.stretch.raw)), VERDICT)
+    if not fit.runs():
+        return verdicts
+    fit = fit.without_drift()
     _judge_run(fit, fit.table, fit.lagged_from, fit.instant_from, bar, verdicts[1])
     if fit.context_from > fit.instant_from:
         _judge_run(fit, fit.with_present(), fit.instant_from, fit.context_from, bar, verdicts[0])
@@ -105,9 +109,8 @@ def _cross_fit(
             for other in range(one + 2):
                 second = errors if other > one else alone[group[other] - begin]
                 for block in range(BLOCKS):
-                    total = 0.0
-                    for row in range(block * rows // BLOCKS, (block + 1) * rows // BLOCKS):
-                        total += line[np.uint64(row)] * second[np.uint64(row)]
+                    first, last = block * rows // BLOCKS, (block + 1) * rows // BLOCKS
+                    total = dot(line[first:last], second[first:last])
                     if other > one:
                         products[block, one, size] = total
                     else:

@@ -5,20 +5,23 @@ of other channels at the same instant, and those channels' last values, which ma
 new.
 """
 
+import copy
 import functools
 import itertools
 from collections.abc import Sequence
 
 import numpy as np
 
+from edgewise_device.compiled import kernel
 from edgewise_device.estimator.features.dictionary import LINEAR
 from edgewise_device.estimator.features.terms import CONSTANT, OWN_EDGES, TREND, Term, write_columns
-from edgewise_device.estimator.model.regression import normalise, sweep_in
+from edgewise_device.estimator.model.regression import dot, normalise, sweep_in
 from edgewise_device.estimator.model.weights import calmed, skip_unusable
 from edgewise_device.estimator.signal.stretch import Stretch
 from edgewise_shared.arrays import Floats
 
 REWEIGHTINGS = 2
+PIECE, PIECES = 128, 32  # Drift is slow beside so many steps, and beside a fit cut into so many pieces.
 OWN_PAST = 3
 """The column at which the windows of the target's own past begin."""
 
@@ -99,9 +102,20 @@ class Fit:
         """Other terms, with weights of their own."""
         return Fit.of(self.stretch, self.target, terms, len(self.scales), self.forgetting)
 
+    def without_drift(self) -> Fit:
+        """The same, but blind to all that a straight line explains within each of some long pieces."""
+        fit = copy.copy(self)
+        fit.columns = _straightened(self.columns, self.scales, min(max(len(self.scales) // PIECE, 1), PIECES))
+        fit.columns[1:OWN_PAST] = 0
+        fit._regress()
+        return fit
+
     def solve(self) -> None:
         stretch = self.stretch
         write_columns(stretch.features, stretch.atoms, stretch.ages, self.layout, self.scales, self.columns)
+        self._regress()
+
+    def _regress(self) -> None:
         self.table = self.columns @ self.columns.T
         self.factors = normalise(self.table)
         sweep_in(self.table, 1, self.instant_from)
@@ -138,3 +152,24 @@ class Fit:
         gains = (columns @ self.errors) ** 2 / (np.maximum(own, 1e-7 * whole) + 1e-300)
         worthy = gains * self.steps > 6 * (self.errors @ self.errors)
         return [terms[index] for index in np.argsort(-gains)[:most] if worthy[index]]
+
+
+@kernel
+def _straightened(columns: Floats, scales: Floats, pieces: int) -> Floats:
+    out, ramp = np.empty(columns.shape), np.empty(len(scales))
+    for piece in range(pieces):
+        begin, end = piece * len(scales) // pieces, (piece + 1) * len(scales) // pieces
+        flat, slope = scales[begin:end], ramp[begin:end]
+        for row in range(len(flat)):
+            slope[row] = flat[row] * row
+        weight = dot(flat, flat) + 1e-300
+        middle = dot(flat, slope) / weight
+        for row in range(len(flat)):
+            slope[row] -= middle * flat[row]
+        leverage = dot(slope, slope) + 1e-12 * weight
+        for index in range(len(columns)):
+            column, left = columns[index, begin:end], out[index, begin:end]
+            level, rise = dot(column, flat) / weight, dot(column, slope) / leverage
+            for row in range(len(flat)):
+                left[row] = column[row] - level * flat[row] - rise * slope[row]
+    return out

@@ -95,6 +95,8 @@ class Models:
                 inside < 0
             )
             own = coefficients if kind else own
+        spreads = fit.stretch.scaling["spread"] / (fit.stretch.scaling["scale"] + 1e-300)
+        strength *= np.minimum(spreads, 1e3) / (spreads[target] or 1)
         records, scaling = records[fit.lagged_from : fit.context_from], np.zeros(len(kept[0]), SCALING)
         involved = [target, *(channel for term in terms for channel in (term.channel, term.other) if channel >= 0)]
         scaling[involved] = fit.stretch.scaling[involved]

@@ -16,6 +16,14 @@ COLLINEAR = 1e-8  # A column with less than this share of its own stays out of t
 
 
 @kernel
+def dot(one: Floats, other: Floats) -> float:
+    total = 0.0
+    for at in range(len(one)):
+        total += one[at] * other[at]
+    return total
+
+
+@kernel
 def normalise(table: Floats) -> Floats:
     """Give the table a unit diagonal, and return each column's factor."""
     factors = np.empty(len(table))

@@ -58,9 +58,10 @@ class Leads:
 
     def proposals(self) -> list[Term]:
         fit = self.fit
-        proposed = dict.fromkeys(
-            map(self._straightened, [*self._from_screen(), *self._from_products(), *self._refinements()])
-        )
+        found = [*self._from_screen(), *self._from_products(), *self._refinements()]
+        # A product must beat its factors alone, or it would stand in for one where the other barely moves.
+        found += [Term(*factor) for term in (*found, *fit.model()) if term.other >= 0 for factor in (term[:3], term[4:])]
+        proposed = dict.fromkeys(map(self._straightened, found))
         had = set(fit.terms[: fit.context_from])
         return [term for term in proposed if term not in had]
 

@@ -11,6 +11,7 @@ from edgewise_shared.arrays import Floats, Singles
 
 POINTS = 512  # Quantiles are taken from this many steps, spread over the ring.
 REACH = 100.0  # Standard values are clipped here.
+WILD = 10.0  # And beyond this they have no part in the spread.
 STEADY = 0.25  # Units are kept while centre and scale move by less than this share of the scale.
 DITHER = 0.01
 """The least noise that a channel is given, as a share of its spread. Without any, its own past explains it fully."""
@@ -19,6 +20,7 @@ SCALING = np.dtype(
     [
         ("centre", np.float64),
         ("scale", np.float64),  # 0 for a channel that did not move
+        ("spread", np.float64),  # its standard deviation about the trend, in its own units
         ("trend", np.float64),  # of the standard value, for each step
         ("middle", np.float64),  # the step at which the trend passes through the centre
         ("low", np.float64),  # the range that the channel really took, in its own units
@@ -53,7 +55,7 @@ def find_scaling(raw: Floats, first_step: int, level: int) -> NDArray[np.void]:
     atoms = np.empty((len(raw), ATOMS))
     choose_atoms(0.8 * ends, atoms)
     scaling["atoms"] = atoms
-    _measure_roughness(raw, scaling, DITHER / math.sqrt(min(2**level, 16)))
+    _measure_roughness(raw, scaling, first_step, DITHER / math.sqrt(min(2**level, 16)))
     return scaling
 
 
@@ -77,20 +79,26 @@ def _quantiles(values: Floats, *shares: float) -> Floats:
 
 
 @kernel
-def _measure_roughness(raw: Floats, scaling: NDArray[np.void], dither: float) -> None:
+def _measure_roughness(raw: Floats, scaling: NDArray[np.void], first_step: int, dither: float) -> None:
+    """Fourth differences leave little of a smooth curve, and 70 times the variance of its noise."""
     for channel in range(len(raw)):
-        values, unit = raw[channel], 1 / scaling[channel]["scale"]
-        changes = bends = count = rests = 0.0
-        for step in range(2, len(values)):
-            change, before = (values[step] - values[step - 1]) * unit, (values[step - 1] - values[step - 2]) * unit
-            usable = abs(change - before) < REACH
-            changes += min(change * change, 25.0) if usable else 0.0
-            bends += (change - before) ** 2 if usable else 0.0
-            count += usable
-            rests += change == 0
-        scaling[channel]["persistence"] = max(1 - changes / (2 * count), 0.0) if count else 1.0
-        scaling[channel]["resting"] = rests / count if count else 0.0
-        scaling[channel]["dither"] = math.sqrt(max(dither**2 - bends / (6 * count), 0.0)) if count else 0.0
+        own, values = scaling[channel], raw[channel]
+        centre, unit, trend, offset = own["centre"], 1 / own["scale"], own["trend"], first_step - own["middle"]
+        changes = rests = pairs = noise = runs = total = squares = count = 0.0
+        for step in range(len(values) - 4):
+            value = (values[step] - centre) * unit - trend * (offset + step)
+            change = (values[step + 1] - values[step]) * unit
+            outer, inner = values[step] + values[step + 4], values[step + 1] + values[step + 3]
+            fourth = (outer - 4 * inner + 6 * values[step + 2]) * unit
+            known, moved, smooth = abs(value) < WILD, abs(change) < REACH, abs(fourth) < REACH
+            total, squares = total + (value if known else 0.0), squares + (value * value if known else 0.0)
+            changes += min(change * change, 25.0) if moved else 0.0
+            noise += fourth * fourth if smooth else 0.0
+            count, pairs, runs, rests = count + known, pairs + moved, runs + smooth, rests + (change == 0)
+        own["spread"] = math.sqrt(max(squares / count - (total / count) ** 2, 1e-4)) * own["scale"] if count else 0.0
+        own["persistence"] = max(1 - changes / (2 * pairs), 0.0) if pairs else 1.0
+        own["resting"] = rests / pairs if pairs else 0.0
+        own["dither"] = math.sqrt(max(dither**2 - noise / (70 * runs), 0.0)) if runs else 0.0
 
 
 @kernel
