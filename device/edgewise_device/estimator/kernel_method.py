@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from edgewise_device.estimator.describe.graph import Describer
 from edgewise_device.estimator.describe.links import main_lag
-from edgewise_device.estimator.evidence.change import ALARM, glance
+from edgewise_device.estimator.evidence.change import ALARM, HINT, glance, glimpse
 from edgewise_device.estimator.evidence.ledger import Ledger
 from edgewise_device.estimator.features.terms import LAG, WIDTH
 from edgewise_device.estimator.model.models import Models
@@ -28,6 +28,7 @@ from edgewise_shared.arrays import Flags, Floats, Ints
 from edgewise_shared.events import Event
 from edgewise_shared.graph import Graph
 
+WEARING = 1 / 32  # Of a target's wariness, at each glance. In the long run it gets a check in so many glances.
 AT_ONCE, TURN = 8, 16
 """A device works on at most so many targets in so many samples, so that no update takes long."""
 
@@ -130,13 +131,19 @@ class KernelMethod:
         progress, models, doubts, end = self._progress, self.models, self.ledger.doubts, now >> level
         at_level = models.state["level"] == level
         progress["due"][at_level & self.levels.woken(level)] = now
+        progress["wariness"] = np.maximum(progress["wariness"] - WEARING * at_level, 0)
         targets = np.flatnonzero(at_level & (progress["due"] > now) & (models.state["steps"] >= READY_STEPS))
         if len(targets) and self.pyramid.held(level) >= 2 * GLANCE:
             terms = models.terms["term"]
             stretch = self.levels.stretch(level, GLANCE, int((terms[:, :, LAG] + terms[:, :, WIDTH]).max()))
             parts = stretch.features, stretch.raw, stretch.complete, stretch.ages, stretch.atoms, stretch.scaling
-            sizes = glance(*parts, (models.state, models.terms, models.scaling), targets, (end - GLANCE, end), doubts)
-            for target in targets[sizes >= ALARM * 2 ** progress["false_alarms"][targets]].tolist():
+            errors = glance(*parts, (models.state, models.terms, models.scaling), targets, (end - GLANCE, end), doubts)
+            hints = ALARM / HINT * glimpse(stretch.features, errors)
+            for target, hint in zip(targets[hints > ALARM].tolist(), hints[hints > ALARM].tolist(), strict=True):
+                own = doubts[target, target, 1]
+                own["size"], own["since"] = own["size"] + hint, min(own["since"], end - GLANCE)
+            sizes = doubts["size"].max(axis=(1, 2))[targets]
+            for target in targets[sizes >= ALARM * 2 ** progress["wariness"][targets]].tolist():
                 own = doubts[target].reshape(-1)
                 progress["check_due"][target] = max(own["since"][own["size"].argmax()] + READY_STEPS, end) << level
 
@@ -148,7 +155,8 @@ class KernelMethod:
             self.describer.forget(targets.tolist())
         for level in sorted(set(levels[reviewed].tolist())):
             pairs = self.ledger.instant_pairs(levels == level, level > 0) & ~self.levels.together(level)
-            if trios := triangles(pairs):
+            trios = triangles(pairs) + self.levels.causes_elsewhere(level, reviewed[levels[reviewed] == level])
+            if trios:
                 for target in np.flatnonzero(self.levels.suspect(level, trios) & (levels == level)).tolist():
                     self._reviewer.start_over(target)
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from edgewise_device.estimator.evidence.change import UNTESTED, compare
+from edgewise_device.estimator.evidence.change import ALARM, UNTESTED, compare
 from edgewise_device.estimator.evidence.held_out import judge, score_needed
 from edgewise_device.estimator.evidence.ledger import Ledger
 from edgewise_device.estimator.features.terms import Term
@@ -17,10 +17,12 @@ from edgewise_device.estimator.plan import FEWEST_STEPS, GLANCE, READY_STEPS, Pl
 from edgewise_device.estimator.search.improve import improve, select, tidied
 from edgewise_device.estimator.search.proposals import Leads
 from edgewise_device.estimator.signal.levels import Levels
+from edgewise_device.estimator.signal.pace import SMOOTH
 from edgewise_shared.arrays import Flags
 
 PATIENCE = 6.0  # What a link's score needs on top when it is tried again and again.
 AS_GOOD = 0.7  # A target moves to its own pace if its sources explain at least this share of what they did.
+SCANT = 0.02  # If they explain less than this, it also tries a level at which it is not SMOOTH.
 
 PROGRESS = np.dtype(
     [
@@ -29,7 +31,7 @@ PROGRESS = np.dtype(
         ("due", np.int64),  # the sample of its next review
         ("check_due", np.int64),  # and of the check of a doubt; 0 if there is none
         ("paced", np.int64),  # the sample of its last vain trial of another level
-        ("false_alarms", np.float64),  # each doubles the doubt that the next check needs
+        ("wariness", np.float64),  # each check doubles the doubt that the next needs, until that wears off
         ("fruitless", np.float64),  # the surprise of the last lead that came to nothing
         ("full", np.bool_),
     ],
@@ -77,16 +79,18 @@ class Reviewer:
         found = self._search(target, level, terms, self._rows(target, level), self._patience(level))
         explained = max(found.explained() if found else 0, self._explained(target) / 2)
         pace = self._levels.pace(target, level)
+        bar = AS_GOOD * explained
+        if pace == level and explained < SCANT:  # A slow source does too little within one step to be seen.
+            pace, bar = max(self._levels.pace(target, level, quiet=SMOOTH), level), explained + SCANT / 10
         if pace != level and now >= 2 * progress["paced"] and self._rows(target, pace) >= GLANCE:
             moved = list(dict.fromkeys(_at_level(terms, 2.0 ** (level - pace))))
             other = self._search(target, pace, moved, self._rows(target, pace), self._patience(pace), afresh=True)
-            if other and other.explained() >= AS_GOOD * explained:
+            if other and other.explained() >= bar:
                 found = other
             else:
                 progress["paced"] = now
-        elif level:
-            found = self._quick_link(target, explained) or found
-        progress["false_alarms"] /= 2
+        if found and found.leads.fit.stretch.level:
+            found = self._quick_link(target, max(explained, found.explained())) or found
         self._adopt(target, found)
 
     def check(self, target: int) -> None:
@@ -95,26 +99,25 @@ class Reviewer:
         doubts, progress = self._ledger.doubts[target].reshape(-1), self.progress[target]
         steps, terms = self._levels.pyramid.steps(level), self._models.terms_of(target)
         rows = min(max(steps - int(doubts["since"][doubts["size"].argmax()]), READY_STEPS), self._rows(target, level))
-        progress["check_due"], doubts["size"], doubts["since"] = 0, 0, steps
+        alarm = ALARM * 2 ** progress["wariness"]
+        progress["wariness"] += 1
+        progress["check_due"], doubts["size"] = 0, np.minimum(doubts["size"], ALARM) / 2
         fit = self._fit(target, level, terms, rows)
         if fit.steps < FEWEST_STEPS:
             return
-        pairs["turned"] = compare(fit, self._models.coefficients_for(fit), pairs["firm"])[1]
-        if pairs["turned"].any() or self._leads(fit).surprise > PATIENCE:
-            found = self._search(target, level, terms, rows, PATIENCE)
-            if found and (pairs["turned"].any() or (found.verdicts["passes"] & (pairs["gain"] == 0)).any()):
-                progress["start"] = steps - rows << level
-                return self._adopt(target, found)
-        progress["false_alarms"] += 1
+        pairs["turned"] = compare(fit, self._models.coefficients_for(fit), pairs["firm"], alarm)[1]
+        found = self._search(target, level, terms, rows, PATIENCE)
+        if found and (pairs["turned"].any() or (found.verdicts["passes"] & ~pairs["linked"]).any()):
+            progress["start"] = steps - rows << level
+            return self._adopt(target, found)
         if level and (found := self._quick_link(target, self._explained(target))):
             self._adopt(target, found)
 
     def start_over(self, target: int) -> None:
-        """Its values are cleaned in another way from now on, so its model no longer holds."""
-        self._models.state["terms"][target] = self._ledger.pairs["firm"][target] = self.progress["fruitless"][
-            target
-        ] = 0
-        self._ledger.pairs["linked"][target] = self.progress["due"][target] = self.progress["check_due"][target] = 0
+        """A hidden cause has been found to move it, for which its sources may only have stood in."""
+        pairs, progress = self._ledger.pairs[target], self.progress[target]
+        self._models.state["terms"][target] = pairs["firm"] = pairs["linked"] = 0
+        progress["due"] = progress["check_due"] = progress["fruitless"] = 0
 
     def _quick_link(self, target: int, explained: float) -> Finding | None:
         """Averaging hides a quick link, so a slow target keeps an eye on the samples themselves."""

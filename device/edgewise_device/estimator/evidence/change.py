@@ -6,11 +6,14 @@ the remembered effect would have given on these very steps.
 """
 
 import math
+from typing import Any
 
 import numpy as np
+from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 from edgewise_device.compiled import kernel
+from edgewise_device.estimator.features.dictionary import RIPPLE
 from edgewise_device.estimator.features.terms import CHANNEL, OTHER, write_columns
 from edgewise_device.estimator.model.fit import Fit
 from edgewise_device.estimator.model.models import CLIP, remembered_model
@@ -25,6 +28,8 @@ ERRORS = (1 / 1.3, 1.2)
 ALARM = 12.0  # The log-likelihood ratio that counts as a change.
 UNTESTED = 30.0  # A link from which less chi-squared is expected cannot be dropped.
 BLOCK = 32  # Steps. No one block raises a doubt by more than a third of ALARM.
+NEAR = 8  # A glance looks for a new source at lags up to this.
+HINT = 3.0  # The surprise at which such a source is worth a check.
 
 DOUBT = np.dtype([("size", np.float64), ("since", np.int64)])
 """Page's CUSUM, and the step at which it last stood at zero."""
@@ -42,12 +47,13 @@ def glance(
     targets: Ints,
     span: tuple[int, int],
     doubts: NDArray[np.void],
-) -> Floats:
-    """Advance the `doubts`, as [target, source, side], over the steps in `span`. Returns each target's largest.
+) -> Singles:
+    """Advance the `doubts`, as [target, source, side], over the steps in `span`. Returns the targets' errors.
 
     In the place of the target as a source stands the doubt about its error.
     """
-    rows, largest = span[1] - span[0], np.zeros(len(targets))
+    rows = span[1] - span[0]
+    out_errors = np.empty((len(targets), rows), np.float32)
     scales, errors, effect, noises = np.empty(rows), np.empty(rows), np.empty(rows), np.empty(rows // BLOCK)
     for index in range(len(targets)):
         target, state = targets[index], models[0][targets[index]]
@@ -93,46 +99,40 @@ def glance(
                     doubt["size"] += min(ratio, ALARM / 3)
                     if not doubt["size"] > 0:
                         doubt["size"], doubt["since"] = 0, span[0] + (block + 1) * BLOCK
-            for side in range(2):
-                largest[index] = max(largest[index], doubts[target, source, side]["size"])
-    return largest
+        for row in range(rows):
+            out_errors[index, row] = errors[row] * min(math.sqrt(state["error"] / noises[row // BLOCK]), 1.0)
+    return out_errors
 
 
-@kernel
-def _likelier(expected: float, share: float, other: float) -> float:
+def glimpse(features: Singles, errors: Singles) -> Floats:
+    """For each row of `errors`, the surprise of its best correlation with a channel's value or size at a short lag."""
+    rows = errors.shape[1]
+    inputs = features[:RIPPLE, :, -rows - NEAR : -1].reshape(-1, rows + NEAR - 1)
+    inputs = inputs - inputs.mean(axis=1, keepdims=True)
+    inputs /= np.sqrt(np.einsum("ij,ij->i", inputs, inputs))[:, None] + 1e-20
+    best = np.abs([inputs[:, lag : lag + rows] @ errors.T for lag in range(NEAR)]).max(axis=(0, 1))
+    surprise: Floats = best**2 * rows / (2 * np.einsum("ij,ij->i", errors, errors) + 1e-20)
+    return surprise - math.log(NEAR * len(inputs))
+
+
+@register_jitable  # type: ignore[untyped-decorator]
+def _likelier(expected: Any, share: Any, other: float) -> Any:
     """The log-likelihood ratio of the `other` share against 1."""
     return expected * (other - 1) * (share - (other + 1) / 2)
 
 
-def compare(fit: Fit, remembered: Floats, linked: Flags) -> tuple[Floats, Floats]:
+def compare(fit: Fit, remembered: Floats, linked: Flags, alarm: float = ALARM) -> tuple[Floats, Floats]:
     """The chi-squared that each link should give, and -1 or 1 where it has turned weaker or stronger.
 
     Both, like `linked`, are [instant or lagged, source].
     """
-    out = np.zeros((2, *linked.shape))
+    expected, share = np.zeros((2, *linked.shape))
     for kind, begin, end in fit.runs():
         table = fit.table if kind else fit.with_present()
-        _compare(table, fit.layout, begin, end, remembered, fit.steps, linked[kind], out[0, kind], out[1, kind])
-    return out[0], out[1]
-
-
-@kernel
-def _compare(
-    table: Floats,
-    terms: Ints,
-    begin: int,
-    end: int,
-    remembered: Floats,
-    steps: float,
-    linked: Flags,
-    expected: Floats,
-    turned: Floats,
-) -> None:
-    for source in range(len(linked)):
-        if linked[source]:
-            group = group_of(table, terms, begin, end, source)
+        for source in np.flatnonzero(linked[kind]).tolist():
+            group = group_of(table, fit.layout, begin, end, source)
             size = group_product(table, group, remembered, remembered)
-            expected[source] = steps * size / max(table[0, 0], RIDGE)
-            share = group_product(table, group, remembered, table[0]) / (size + 1e-300)
-            for side in range(2):
-                turned[source] += (2 * side - 1) * (_likelier(expected[source], share, SHARES[side]) >= ALARM)
+            expected[kind, source] = fit.steps * size / max(table[0, 0], RIDGE)
+            share[kind, source] = group_product(table, group, remembered, table[0]) / (size + 1e-300)
+    weaker, stronger = (_likelier(expected, share, other) >= alarm for other in SHARES)
+    return expected, 1.0 * stronger - weaker

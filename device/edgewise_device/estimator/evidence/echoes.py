@@ -9,7 +9,7 @@ import numpy as np
 from edgewise_shared.arrays import Flags, Floats
 
 STRONGER = 3.0  # Each link of the path has so many times its gain.
-FAINT = (0.01, 0.06)  # Under this gain a link is faint; the second is for a target that a hidden cause moves.
+FAINT = 0.01  # Under this gain a link is faint.
 DWARFED = 15.0  # It also is if the path and the target's best source both have so many times its gain.
 GRIP = 1.5  # The gain of a link that is shown already counts this much more.
 
@@ -21,7 +21,7 @@ def echoes(gains: Floats, shown: Flags, together: Flags) -> Flags:
     sizes = gains[targets, kinds, sources]
     held = sizes * np.where(shown[targets, kinds, sources], GRIP, 1)
     best = np.where(kinds, gains[:, 1].max(axis=1)[targets], gains.max(axis=(1, 2))[targets])
-    faint = held < np.where(together.any(axis=1), FAINT[1], FAINT[0])[targets]
+    faint = held < FAINT
     needed = np.where(faint, STRONGER * held, np.where(best > DWARFED * held, DWARFED * held, np.inf))
     groups, order = (together | np.eye(len(gains), dtype=bool)).argmax(axis=1), np.argsort(sizes).tolist()
     found = np.zeros(gains.shape, bool)

@@ -17,6 +17,8 @@ COHERENCE = 0.5  # xi
 
 LINEAR, BUMP, RIPPLE, SOFT = range(4)
 """BUMP is k of (15) and RIPPLE is z of (16), for the atom at u = 0. Those of the other atoms follow SOFT in pairs."""
+SHARED = -1
+"""The part of a channel that hidden causes make. It is the last that a stretch keeps, and no function of u."""
 SCREENED, STORED, FEATURES = 3, 4, 2 + 2 * ATOMS
 """The first so many features are screened for every channel, and kept in a stretch."""
 
@@ -41,6 +43,8 @@ def unsoften(soft: float) -> float:
 @kernel
 def feature(kind: int, u: float, atoms: Floats) -> tuple[float, float]:
     """A feature and its derivative."""
+    if kind == SHARED:
+        return 0.0, 0.0
     if kind == LINEAR:
         return u, 1.0
     if kind == SOFT:

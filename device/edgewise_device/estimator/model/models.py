@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgewise_device.compiled import kernel
-from edgewise_device.estimator.features.dictionary import LINEAR
+from edgewise_device.estimator.features.dictionary import LINEAR, SHARED
 from edgewise_device.estimator.features.terms import CHANNEL, FEATURE, LAG, OTHER, OTHER_FEATURE, OWN_EDGES, WIDTH, Term
 from edgewise_device.estimator.model.derivatives import penalised
 from edgewise_device.estimator.model.fit import OWN_PAST, Fit
@@ -140,7 +140,7 @@ def remembered_model(
         for field in range(len(term)):
             terms[count, field] = term[field]
         for channel, kind in ((term[CHANNEL], term[FEATURE]), (term[OTHER], term[OTHER_FEATURE])):
-            if channel >= 0 and kind == LINEAR:
+            if channel >= 0 and kind in (LINEAR, SHARED):
                 coefficient *= now[channel]["scale"] / (then[channel]["scale"] + 1e-300)
         coefficients[count] = coefficient * then[target]["scale"] / (now[target]["scale"] + 1e-300)
         count += term[LAG] > 0 or not error

@@ -16,6 +16,7 @@ from edgewise_device.estimator.search.stepwise import choose
 from edgewise_shared.arrays import Flags, Floats, Ints
 
 ROUNDS = 4
+CHALLENGED = 2
 TERM_COST = 11.0  # In chi-squared ...
 LEAST_SHARE = 1e-3  # ... or as a share of the error, if that is more.
 TIE = 0.1  # Of two sources whose worth differs by less than this share, the one that acts sooner is the nearer cause.
@@ -57,11 +58,12 @@ def improve(leads: Leads, known: Flags, kept: Flags) -> tuple[Leads, bool]:
 
 
 def challenge(leads: Leads, known: Flags, kept: Flags) -> Leads:
-    """Try to do without each source that is spread over several lags. It may only stand in for one of its effects."""
+    """Try to do without the sources that are spread over most lags. One may only stand in for one of its effects."""
     lags = {(term.channel, term.lag) for term in leads.fit.model() if term.lag and term.other < 0}
-    for source, count in collections.Counter(channel for channel, _ in sorted(lags)).items():
+    lags = {(channel, lag) for channel, lag in lags if channel != leads.fit.target}
+    for source, count in collections.Counter(channel for channel, _ in sorted(lags)).most_common(CHALLENGED):
         fit = leads.fit
-        if count > 1 and source != fit.target and not kept[1, source]:
+        if count > 1 and not kept[1, source]:
             rival = leads.without(source)
             price, bare = _price(fit), _price(rival.fit)
             for _ in range(2):
@@ -81,7 +83,7 @@ def _costs(fit: Fit) -> Floats:
     """A switch tells something only at the steps at which it moves."""
     layout = fit.layout
     cost = max(TERM_COST / max(1 - fit.resting, 0.1), LEAST_SHARE * fit.steps)
-    costs: Floats = cost + (layout[:, FEATURE] != LINEAR) + 2.0 * (layout[:, OTHER] >= 0)
+    costs: Floats = cost + (layout[:, FEATURE] > LINEAR) + 2.0 * (layout[:, OTHER] >= 0)
     if fit.nearest > 1:
         for channel, lag in (layout[:, CHANNEL : LAG + 1 : LAG].T, layout[:, OTHER::2].T):
             costs[(lag == 1) & (channel != fit.target)] = np.inf

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from edgewise_device.estimator.features.dictionary import BUMP, FEATURES, LINEAR, RIPPLE, SCREENED, SOFT
-from edgewise_device.estimator.features.terms import EDGES, Term
+from edgewise_device.estimator.features.dictionary import BUMP, FEATURES, LINEAR, RIPPLE, SCREENED, SHARED, SOFT
+from edgewise_device.estimator.features.terms import EDGES, OWN_EDGES, Term
 from edgewise_device.estimator.model.fit import Fit
 from edgewise_device.estimator.search.products import SIGN, SMALL, best_partners, pack_inputs
 from edgewise_device.estimator.search.screen import screen
@@ -17,6 +17,7 @@ PRODUCT_LAGS = 8  # Products are looked for at single lags up to this, or up to 
 PRODUCT_WORDS = 16  # Their screen reads this many times 64 steps ...
 PRODUCTS_PER_STEP = 100  # ... and tries this many products for each step of the fit, those with short lags first.
 FROM_SCREEN, FROM_ONE = 24, 6  # The most proposals that come from the screen, and from one channel in it.
+REFINED = 8  # The most terms whose variants are tried in one round.
 _BENDS = (SOFT, BUMP, RIPPLE)
 
 
@@ -60,8 +61,10 @@ class Leads:
         fit = self.fit
         found = [*self._from_screen(), *self._from_products(), *self._refinements()]
         # A product must beat its factors alone, or it would stand in for one where the other barely moves.
-        found += [Term(*factor) for term in (*found, *fit.model()) if term.other >= 0 for factor in (term[:3], term[4:])]
-        proposed = dict.fromkeys(map(self._straightened, found))
+        found += [
+            Term(*factor) for term in (*found, *fit.model()) if term.other >= 0 for factor in (term[:3], term[4:])
+        ]
+        proposed = dict.fromkeys([*map(self._straightened, found), *self._from_causes()])
         had = set(fit.terms[: fit.context_from])
         return [term for term in proposed if term not in had]
 
@@ -104,16 +107,23 @@ class Leads:
             if scores[best] > 2 * math.log(len(used) * self._bits.shape[2]):
                 yield product(int(used[best]), int(partners[best]), SOFT, bend)
 
+    def _from_causes(self) -> Iterator[Term]:
+        """What hidden causes added to the target, wherever the model looks at its past or at a source's."""
+        fit = self.fit
+        if fit.stretch.features[SHARED, fit.target, -1]:
+            windows = [(lag, end - lag) for lag, end in itertools.pairwise(OWN_EDGES) if end <= self._reach]
+            windows += [(term.lag, term.width) for term in fit.model() if term.lag]
+            yield from (Term(fit.target, SHARED, *window) for window in windows)
+
     def _refinements(self) -> Iterator[Term]:
         """Halves of a window, other features and products of inputs, as far as the error leans their way."""
         fit = self.fit
-        terms = fit.terms[fit.lagged_from : fit.context_from]
+        terms = [term for term in fit.model() if term.feature != SHARED]
         trials = set()
-        for term in terms:
+        for term in [term for term in self._by_worth(fit.context_from) if term.feature != SHARED][:REFINED]:
             if term.other >= 0:
                 pairs = [*itertools.product(_BENDS, _BENDS), (LINEAR, LINEAR)]
                 trials |= {term._replace(feature=one, other_feature=other) for one, other in pairs}
-                yield from (Term(*term[:3]), Term(*term[4:]))  # The product may only stand in for one of its factors.
             else:
                 trials |= {term._replace(feature=kind) for kind in range(SCREENED, FEATURES)}
             if term.lag and term.other < 0 and term.lag + 2 * term.width <= self._reach:
@@ -131,15 +141,18 @@ class Leads:
 
     def _inputs(self) -> list[tuple[int, int]]:
         """The target's last value and each source's main one, the strongest first."""
-        fit = self.fit
-        worth = fit.table[0] ** 2 / np.minimum(fit.table.diagonal(), -1e-300)
-        lags = {fit.target: 1}
-        for column in sorted(range(fit.lagged_from, fit.instant_from), key=worth.__getitem__):
-            term = fit.terms[column]
+        lags = {self.fit.target: 1}
+        for term in self._by_worth(self.fit.instant_from):
             lags.setdefault(term.channel, term.lag + term.width // 2)
             if term.other >= 0:
                 lags.setdefault(term.other, term.other_lag)
         return list(lags.items())
+
+    def _by_worth(self, end: int) -> list[Term]:
+        """The model's terms before the column `end`, the strongest first."""
+        fit = self.fit
+        worth = fit.table[0] ** 2 / np.minimum(fit.table.diagonal(), -1e-300)
+        return [fit.terms[column] for column in sorted(range(fit.lagged_from, end), key=worth.__getitem__)]
 
 
 def _product(one: tuple[int, int, int], other: tuple[int, int, int]) -> Term:

@@ -22,6 +22,7 @@ def screen(fit: Fit, reach: int) -> Floats:
     present = fit.errors_of(fit.with_present()) if fit.context_from > fit.instant_from else fit.errors
     ahead, powers = _errors_ahead(fit.errors, present, fit.scales, edges, steps)
     sums = features[:SCREENED].reshape(-1, features.shape[2])[:, -steps:] @ ahead.T
+    sums -= np.outer(fit.stretch.means, ahead.sum(axis=1))
     return _scores(sums, fit.stretch.spreads, powers, _POWERS)
 
 

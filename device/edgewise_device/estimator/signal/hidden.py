@@ -1,7 +1,8 @@
 """Hidden common causes, such as a sagging supply: something that is not measured moves three or more channels at once.
 
 It shows as one factor in what is new in those channels. The factor's news, passed through the first-order lag that
-leaves the channels smoothest, estimates the cause itself, which is then subtracted.
+leaves the channels smoothest, estimates the cause itself. Each member's model may then use the cause's past, so that it
+has no need of the other members as stand-ins.
 """
 
 import itertools
@@ -15,7 +16,7 @@ from edgewise_device.estimator.signal.relations import correlations
 from edgewise_shared.arrays import Flags, Floats, Singles
 
 MAX_CAUSES = 4  # At one level.
-SHARED = 0.15  # The correlation that each two of three channels must keep, given the third. A chain keeps none.
+SHARED = 0.07  # The correlation that each two of three channels must keep, given the third. A chain keeps none.
 GRIP = 0.6  # The share of that which is enough for a cause that is known already.
 LOADING = 0.2  # The correlation with the factor that makes a channel a member.
 _POLES = np.r_[0, np.exp(-(0.5 ** np.arange(-1, 8, 0.25)))]
@@ -68,8 +69,8 @@ def find_causes(standard: Singles, moving: Flags, suspects: Iterable[Sequence[in
             cause["pole"] = _best_pole(np.diff(present[loading != 0]), weight @ news, (loading * spread)[loading != 0])
 
 
-def remove_causes(standard: Singles, breaks: Flags, causes: NDArray[np.void]) -> None:
-    """`breaks` marks the steps that do not follow the one before."""
+def shared_parts(standard: Singles, breaks: Flags, causes: NDArray[np.void]) -> Singles | float:
+    """What the causes add to each channel. `breaks` marks the steps that do not follow the one before."""
     causes = causes[causes["loadings"].any(axis=1)]
     if len(causes):
         news = causes["weights"][:, 0] @ standard
@@ -77,7 +78,9 @@ def remove_causes(standard: Singles, breaks: Flags, causes: NDArray[np.void]) ->
         news = (news - news[:, 1:].mean(axis=1, keepdims=True)) * ~breaks
         news[:, 0] = 0
         sizes = [_lagged(line.astype(float), float(pole)) for line, pole in zip(news, causes["pole"], strict=True)]
-        standard -= causes["loadings"].T @ np.array(sizes, np.float32)
+        parts: Singles = causes["loadings"].T @ np.array(sizes, np.float32)
+        return parts
+    return 0.0
 
 
 def groups(causes: NDArray[np.void]) -> list[list[int]]:

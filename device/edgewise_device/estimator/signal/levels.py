@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from edgewise_device.estimator.features.dictionary import LINEAR, STORED
+from edgewise_device.estimator.features.dictionary import LINEAR, SHARED, STORED
 from edgewise_device.estimator.features.terms import EDGES, OWN_EDGES
 from edgewise_device.estimator.plan import PACE_STEPS, READY_STEPS, Plan
 from edgewise_device.estimator.signal.cycles import MAX_CYCLES, find_cycles, remove_cycle, steps_needed
-from edgewise_device.estimator.signal.hidden import MAX_CAUSES, cause_type, find_causes, remove_causes
-from edgewise_device.estimator.signal.pace import FORESIGHT, best_level, innovations, measure_foresight
+from edgewise_device.estimator.signal.hidden import MAX_CAUSES, cause_type, find_causes, shared_parts
+from edgewise_device.estimator.signal.pace import FORESIGHT, QUIET, best_level, innovations, measure_foresight
 from edgewise_device.estimator.signal.pyramid import Pyramid
 from edgewise_device.estimator.signal.redundancy import MAX_PARTS, find_redundant
 from edgewise_device.estimator.signal.relations import relatedness
@@ -54,14 +54,19 @@ class Levels:
         together: Flags = members.T @ members
         return together
 
+    def causes_elsewhere(self, level: int, channels: Ints) -> list[tuple[int, int, int]]:
+        """Three members of each cause that moves one of these channels at another level only."""
+        members = self.causes["loadings"][..., channels] != 0
+        return list(map(tuple, self.causes["seeds"][(members & ~members[level].any(axis=0)).any(axis=2)].tolist()))
+
     def suspect(self, level: int, trios: Sequence[Sequence[int]]) -> Flags:
-        """Look for hidden causes behind these trios of channels, and return the channels that have a new one."""
+        """Look for hidden causes behind these trios of channels, and return the channels that had none before."""
         before = self.together(level)
         standard = np.empty((len(before), min(self.pyramid.held(level), self._plan.window(level), RECENT)), np.float32)
         scaling = self._standardise(level, standard)[1]
         find_causes(standard, (scaling["scale"] > 0) & (scaling["resting"] < 0.5), trios, self.causes[level])
         self.forget_stretches()
-        changed: Flags = (self.together(level) & ~before).any(axis=1)
+        changed: Flags = self.together(level).any(axis=1) & ~before.any(axis=1)
         return changed
 
     def woken(self, level: int) -> Flags:
@@ -72,10 +77,10 @@ class Levels:
         self.measured[level] *= not woken.any()
         return woken
 
-    def pace(self, channel: int, present: int, fewest: int = PACE_STEPS) -> int:
+    def pace(self, channel: int, present: int, fewest: int = PACE_STEPS, quiet: float = QUIET) -> int:
         """The level that a channel's own past asks for, of those that have had the `fewest` steps."""
         usable = max(np.count_nonzero(self.measured - self.pyramid.oldest >= fewest), present + 1)
-        return best_level(self.foresight[:usable, channel], present)
+        return best_level(self.foresight[:usable, channel], present, quiet)
 
     def is_too_slow(self, channel: int, present: int) -> bool:
         """Whether it asks for a level that has too few steps as yet."""
@@ -139,9 +144,9 @@ class Levels:
         self._stretches = {}
 
     def _cut(self, level: int, steps: int) -> Stretch:
-        features = np.empty((STORED, len(self.related), steps), np.float32)
+        features = np.empty((STORED + 1, len(self.related), steps), np.float32)
         (raw, scaling), joints = self._standardise(level, features[LINEAR]), self.pyramid.recent_joints(level, steps)
-        remove_causes(features[LINEAR], joints > level, self.causes[level])
+        features[SHARED] = shared_parts(features[LINEAR], joints > level, self.causes[level])
         return Stretch(level, self.pyramid.steps(level), features, raw, joints, scaling)
 
     def _standardise(self, level: int, out: Singles) -> tuple[Floats, NDArray[np.void]]:

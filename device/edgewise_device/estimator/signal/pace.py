@@ -16,6 +16,7 @@ BUSY = 1 / 40  # A switch tells something only when it moves, so it needs a leve
 GLIDES = 0.4  # A channel is no switch if this share of a change goes on in the next steps. Its moves have a shape.
 QUIET = 0.002
 """A channel with less error than this share of its variance is sampled faster than it needs, however clean it is."""
+SMOOTH = 0.05  # With less than this it may be, if its sources are slow.
 
 FORESIGHT = np.dtype(
     [
@@ -74,16 +75,16 @@ def innovations(standard: Singles, foresight: NDArray[np.void]) -> Singles:
     return news
 
 
-def best_level(foresight: NDArray[np.void], present: int) -> int:
+def best_level(foresight: NDArray[np.void], present: int, quiet: float) -> int:
     """Of those whose figures are given. The `present` level is kept unless another is clearly better."""
     shares, busy, glides = foresight["share"], foresight["busy"], foresight["filter"].sum(axis=1) > GLIDES
     best = 0
     for level in range(1, len(shares)):
-        if shares[level] * CLEARLY > max(shares[best], QUIET):
+        if shares[level] * CLEARLY > max(shares[best], quiet):
             break
-        if shares[level] < max(shares[best] * CLEARLY, QUIET):
+        if shares[level] < max(shares[best] * CLEARLY, quiet):
             best = level
-    if present < len(shares) and shares[best] > CLEARLY * shares[present] > CLEARLY * QUIET:
+    if present < len(shares) and shares[best] > CLEARLY * shares[present] > CLEARLY * quiet:
         best = present
     while best + 1 < len(shares) and not glides[best] and busy[best] < BUSY * (1 if best != present else CLEARLY**2):
         best += 1

@@ -32,6 +32,12 @@ class Stretch:
         """Steps since the last gap, or since the stretch began."""
 
     @functools.cached_property
+    def means(self) -> Singles:
+        """Of the screened features."""
+        means: Singles = self.features[:SCREENED].mean(axis=2).ravel()
+        return means
+
+    @functools.cached_property
     def spreads(self) -> Floats:
         """For each screened feature and window of 2**k steps: the variance of its means, and of their changes."""
         return _spreads(self.features[:SCREENED].reshape(-1, len(self.ages)))
