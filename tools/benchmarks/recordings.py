@@ -3,8 +3,8 @@
 Each file holds the `additive` scenario: 400,000 samples of 8 channels, or as many values in 76. Times are CPU time of
 this process, the least of three runs with kernels loaded and the file in the page cache, from opening the file (layout
 detection included) to its last block. pandas reads the same file with its C parser, dates parsed. Reading's share of
-`infer` is the time to read a file over the time to read it and learn from it. Memory is the peak of a new process. Whole
-commands are CPU time of a new process, beside one that only imports Numba.
+`infer` is the time to read a file over the time to read it and learn from it. Memory is the peak of a new process.
+Whole commands are CPU time of a new process, beside one that only imports Numba.
 """
 
 import io

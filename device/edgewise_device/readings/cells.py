@@ -62,9 +62,9 @@ _SPELLED_DAY = rf"{_DAY}|\d{{1,4}}(?:\. |[年년] ?)\d\d?(?:\. |[月월] ?)\d{{1
 _TIME = r"\d+:\d\d?(:\d\d?)?([.,:]\d+)?"
 _ZONE = r"( ?[ap]\.?m\.?)?( ?[a-z]{1,5})?( ?[-+]\d\d?(:?\d\d)?( [a-z]{2,5})?)?( \d{4})?( ?[(\[][a-z][^\d]*[)\]])?"
 _DATE = re.compile(
-    rf"\[?([a-z]{{3,9}},? |[a-z]{{1,3}}#)?"
+    rf"(\[|'|=\")?([a-z]{{3,9}},? |[a-z]{{1,3}}#)?"
     rf"(({_SPELLED_DAY})(([-T_,:@ ]+|,? (at|um) )({_TIME}|\d\d[-.]?\d\d[-.]?\d\d(\.\d+)?){_ZONE})?"
-    rf"|(\d+ days?,? )?{_TIME}{_ZONE}(,? ({_DIGITS_DAY}))?)\]?",
+    rf"|(\d+ days?,? )?{_TIME}{_ZONE}(,? ({_DIGITS_DAY}))?)[]'\"]?",
     re.IGNORECASE,
 )
 STAMP = (

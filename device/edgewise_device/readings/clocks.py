@@ -36,7 +36,7 @@ UNITS = {
 _TIME_UNITS = "|".join(UNITS)
 _CLOCK_WORDS = (
     "time|timestamps?|datetime|date|millis|micros|ticks?|uptime|epoch|elapsed|clock|unixtime"
-    "|zeit|temps|tiempo|seq|sequence|index|idx|record|row|frame|packet"
+    "|zeit|datum|temps|tiempo|fecha|seq|sequence|index|idx|record|row|frame|packet"
 )
 _CLOCK_NAME = re.compile(rf"((unix|utc) )?({_CLOCK_WORDS})( (stamp|number|no|id|utc|{_TIME_UNITS}))*")
 _CLOCK_WORD = re.compile(rf"\b({_CLOCK_WORDS})\b|^(t )?({_TIME_UNITS})$")
@@ -93,7 +93,7 @@ def calendar_columns(names: Sequence[str], values: Floats) -> dict[str, int]:
     lead = values[:WINDOW, :6]
     if lead.shape[1] == 6 and len(lead) and np.all(lead[:, :5] == np.round(lead[:, :5])):
         in_range = np.all((lead >= (1970, 1, 1, 0, 0, 0)) & (lead <= (2100, 12, 31, 24, 59, 60)))
-        if in_range and lead.tolist() == sorted(lead.tolist()):
+        if in_range and sorted(lead.tolist()) in (lead.tolist(), lead[::-1].tolist()):
             return {part: column for column, part in enumerate(CALENDAR)}
     return {}
 

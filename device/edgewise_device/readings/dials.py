@@ -10,7 +10,7 @@ from edgewise_device.readings.clocks import UNITS, calendar_columns, counts, uni
 from edgewise_device.readings.dates import DAY
 from edgewise_shared.arrays import Floats
 
-_TIME_NAME = re.compile(r"time|date|zeit|temps|tiempo|elapsed|utc|^(t|ts)$")
+_TIME_NAME = re.compile(r"time|date|zeit|datum|temps|tiempo|fecha|elapsed|utc|^(t|ts)$")
 _PLACES = {"year": 1e10, "month": 1e8, "day": 1e6, "hour": 1e4, "minute": 1e2, "second": 1.0}
 _SPREADSHEET_1970 = 25_569
 

@@ -42,7 +42,7 @@ def columnar_table(parts: Iterator[Part], recording: Recording, options: Recordi
         check_width(recording, len(examples))
     names = tuple(examples)
     kinds = [_kind(cells) for cells in examples.values()]
-    if (value := value_column(names, (n for n, kind in enumerate(kinds) if kind is None))) is not None:
+    if (value := value_column(names, [n for n, kind in enumerate(kinds) if kind is None])) is not None:
         kinds[value] = None
     dates = {n: [str(cell) for cell in examples[name]] for n, name in enumerate(names) if kinds[n] == CLOCK}
     clocks = clock_columns(dates)

@@ -20,7 +20,7 @@ from edgewise_host.recordings.recording import Recording, counted
 from edgewise_host.recordings.rows import EMPTY, HEXADECIMAL, MOST_LABELS, TEXT, Rows, Table, check_width, peek
 from edgewise_host.recordings.shapes import fill_by_shape
 from edgewise_host.recordings.skipped import SkippedLines
-from edgewise_host.recordings.stacked import is_identity, value_column
+from edgewise_host.recordings.stacked import naming_columns, value_column
 from edgewise_shared.arrays import Flags, Floats, Ints
 from edgewise_shared.errors import EdgewiseError
 
@@ -69,6 +69,7 @@ class _Reader:
         self._units = [self._usual_unit(column) for column in range(header.width)]
         numeric = [column for column, kind in enumerate(layout.kinds) if kind is Kind.NUMBER]
         self._stacked = value_column(names, numeric)
+        self._keys = [] if self._stacked is None else naming_columns(names, numeric)
         self._series_units: dict[str, None] = {}
         self._dates = DateReader(recording.calendar, options.date_order, self._assign_roles(header))
         self._fewest = 1 + int(np.flatnonzero(self._roles[: len(layout.kinds)] <= scanner.DATE).max(initial=0))
@@ -98,7 +99,7 @@ class _Reader:
                 continue
             if column in hexadecimal or (hexadecimal and any(re.fullmatch(r"0\d+", cell) for cell in cells)):
                 self.unusable[column], self._roles[column] = HEXADECIMAL, scanner.LABEL
-            elif kind is Kind.WORD or (self._stacked is not None and is_identity(self.names[column])):
+            elif kind is Kind.WORD or column in self._keys:
                 self.unusable[column], self._roles[column] = TEXT, scanner.LABEL
             elif kind is Kind.DATE:
                 dates[column] = [cell for cell in cells if kind_of(cell) is Kind.DATE]

@@ -26,6 +26,7 @@ _NO_VALUE = re.compile(rf"(?<=[:,\[]) ?(?:{MISSING}) ?(?=[,}}\]])|(?<=:) ?(?=[,}
 _MAX_DOCUMENT_BYTES = 1 << 29
 _RECORDS_AT_ONCE = 1 << 13
 _DEEPEST = 8
+_MOST_PARTS = 20
 
 
 def json_rows(line: str) -> list[Row] | None:
@@ -99,6 +100,8 @@ def _records_within(value: Any, depth: int) -> list[Any]:
     if all(kind_of(key) in (Kind.NUMBER, Kind.DATE) for key in itertools.islice(value, 100)):
         return [{"index": key} | (one if isinstance(one, dict) else {"value": one}) for key, one in value.items()]
     tables = {key: table for key, one in value.items() if (table := _records_within(one, depth + 1))}
+    if not tables and len(value) > _MOST_PARTS and all(isinstance(one, dict) for one in value.values()):
+        return list(value.values())  # Records under keys that a database has made up.
     if len(tables) == len(value) > 1 and len({tuple(table[0]) for table in tables.values()}) == 1:
         if all(isinstance(one, dict) and "value" in tables[key][0] for key, one in value.items()):
             index = dict.fromkeys(itertools.chain.from_iterable(value.values()))

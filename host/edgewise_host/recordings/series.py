@@ -68,9 +68,9 @@ class _Habit(NamedTuple):
         if len(apart := steps[steps > 0]) < 3:
             return cls(math.inf, False, False)
         middle, short = np.quantile(apart, [0.5, 0.1], method="lower").tolist()
-        if _share_near(apart, middle, 0.25) >= 0.8:
+        if share_near(apart, middle, 0.25) >= 0.8:
             # Values in coarse steps would repeat now and then, unless only changes are logged.
-            on_change = changes.all() and _share_near(changes, float(np.fmin.reduce(changes)), 0.01) > 0.1
+            on_change = changes.all() and share_near(changes, float(np.fmin.reduce(changes)), 0.01) > 0.1
             return cls(float(apart[np.abs(apart - middle) <= 0.25 * middle].mean()), not on_change, True)
         if np.mean(np.abs(apart / short - np.round(apart / short))[apart < 4.5 * short] < 0.1) > 0.8:
             return cls(float(apart[np.abs(apart - short) < 0.2 * short].mean()), False, True)
@@ -81,7 +81,7 @@ class _Habit(NamedTuple):
         return self.polled and _is_near(self.step, period * max(round(self.step / period), 1))
 
 
-def _share_near(values: Floats, usual: float, within: float) -> float:
+def share_near(values: Floats, usual: float, within: float) -> float:
     return float(np.mean(np.abs(values - usual) <= within * usual))
 
 
@@ -109,7 +109,7 @@ def needs_grid(times: Floats, samples: Floats, unit: float | None, wanted: float
     size = min(64, len(steps) // 5)
     stretches = np.minimum(steps, 20 * middle)[: len(steps) // size * size].reshape(-1, size)
     paces = np.median(stretches[:: 1 + len(stretches) // 200], axis=1)
-    if _share_near(steps, middle, 0.25) >= 0.6:
+    if share_near(steps, middle, 0.25) >= 0.6:
         return bool(np.mean(np.abs(np.log(paces / middle + 1e-9)) > 1) > 0.05)  # The rate changes.
     # Jitter makes up for itself, so that many steps together vary hardly more than one.
     low, high = np.quantile(stretches.sum(axis=1), [0.25, 0.75])

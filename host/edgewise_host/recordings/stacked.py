@@ -4,27 +4,30 @@ import functools
 import itertools
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from edgewise_device.readings.clocks import DATE, WINDOW, find_clocks, named_clocks, words
+from edgewise_device.readings.clocks import DATE, find_clocks, named_clocks, words
 from edgewise_device.readings.columns import choose_columns
+from edgewise_device.readings.dates import DAY
 from edgewise_device.readings.dials import Dial
 from edgewise_device.readings.names import distinct
 from edgewise_host.recordings.options import RecordingOptions
 from edgewise_host.recordings.order import time_dial
 from edgewise_host.recordings.recording import Recording
 from edgewise_host.recordings.rows import HEXADECIMAL, MAX_COLUMNS, TEXT, Table, held
-from edgewise_host.recordings.series import Series
+from edgewise_host.recordings.series import Series, share_near
 from edgewise_shared.arrays import Flags, Floats, Ints
 
 _IDENTITY = re.compile(
     r"(sensor|node|device|dev|station|channel|site|location|tag|var|variable|host|mote|entity|metric|measure|item|point"
     r"|signal|parameter|series|metadata|statistic)s? ?(id|name|no|path|eui)?|id|name|topic|field|measurement|key|mac"
-    r"|target|capteur|messstelle"
+    r"|capteur|messstelle"
 )
+_QUANTITY_TOO = re.compile(r"(sensor|signal|point|field|measure(ment)?|var(iable)?|parameter|metric|location|key)s?")
+_MAYBE_IDENTITY = re.compile(r".+ id|addr(ess)?|register|room|zone|board|logger|machine|asset|meter|probe")
 _VALUE = re.compile(r"(\w+ )?(\w*(value|wert)|val|valeur|valor|state|reading|payload)( double)?|v")
 _THE_VALUE = re.compile(r"(var|tag|measure|mess)? ?(value|wert)( double)?|val|valeur|valor|payload")
 _REMARK = re.compile(
@@ -33,6 +36,7 @@ _REMARK = re.compile(
 )
 _OPC_GOOD, _OPC_UNCERTAIN = 192, 64
 _LOOKED_AT = 20_000
+_SHORTEST_COUNTER = 16
 
 
 class Stack(NamedTuple):
@@ -47,23 +51,25 @@ class Stack(NamedTuple):
     """The columns that may call a reading bad."""
 
 
-def is_identity(name: str) -> bool:
-    return _IDENTITY.fullmatch(words(name)) is not None
-
-
 def is_entity_history(names: Sequence[str]) -> bool:
     """Home Assistant's, in which further columns hold attributes."""
     return {"entity id", "state"} <= set(map(words, names))
 
 
-def value_column(names: Sequence[str], numeric: Iterable[int]) -> int | None:
+def value_column(names: Sequence[str], numeric: Collection[int]) -> int | None:
     """The one column of values, if the names say that the table is stacked."""
     if is_entity_history(names):
         return list(map(words, names)).index("state")
     values = _matching(_VALUE, names)
-    if len(values) != 1 or not (named := _matching(_IDENTITY, names)):
+    if len(values) != 1 or not (named := naming_columns(names, numeric)):
         return None
     return values[0] if set(numeric) <= {*values, *named, *_matching(_REMARK, names), *named_clocks(names)} else None
+
+
+def naming_columns(names: Sequence[str], numeric: Collection[int]) -> list[int]:
+    """Those that name a series or a device. Numbers under "sensor" may as well be its readings."""
+    doubtful = [] if _matching(_THE_VALUE, names) else [n for n in _matching(_QUANTITY_TOO, names) if n in numeric]
+    return [column for column in _matching(_IDENTITY, names) if column not in doubtful]
 
 
 def bookkeeping(names: Sequence[str], head: Floats, options: RecordingOptions) -> dict[int, str]:
@@ -97,12 +103,17 @@ def find_stack(
     if absent := [name for name in options.split_by if name not in names]:
         raise recording.refusal(f"has no column {absent[0]!r}. Split by one of: {', '.join(names)}.")
     first = head[:: 1 + len(head) // _LOOKED_AT]
-    named, remarks, valued = (_matching(pattern, names) for pattern in (_IDENTITY, _REMARK, _VALUE))
+    numeric = [column for column in range(len(names)) if column not in table.unusable]
+    named, remarks, valued = naming_columns(names, numeric), _matching(_REMARK, names), _matching(_VALUE, names)
     texts = [column for column, why in table.unusable.items() if why in (TEXT, HEXADECIMAL)]
     clocks = {*find_clocks(names, head).keys() - valued, *(dial.columns if dial else ())}
-    if dial and dial.dated and not table.decoded:
-        others = set(range(len(names))) - {*named, *remarks, *valued, *clocks, *table.unusable}
-        named += _numbering(head, dial.read(head), [n for n in sorted(others) if names[n] not in options.pick])
+    hinted = {*_matching(_IDENTITY, names), *_matching(_MAYBE_IDENTITY, names)}
+    others = {*(numeric if dial and dial.dated else hinted), *texts} - {*named, *remarks, *valued, *(clocks - hinted)}
+    if not table.decoded and not is_entity_history(names):
+        times = dial.read(head) * (dial.unit or 0.001) if dial and not dial.counter else None
+        unpicked = (column for column in sorted(others) if names[column] not in options.pick)
+        proven = (n for n in unpicked if _tells_apart(head[:, n], times, n in texts, n in hinted))
+        named += itertools.islice(proven, 1)
     candidates = {*named} if is_entity_history(names) else {*named, *texts} - {*remarks}
     keys = [
         column
@@ -149,13 +160,27 @@ def _recurs(keys: Floats) -> bool:
     return len(np.unique(known)) <= min(len(known) / 2, MAX_COLUMNS)
 
 
-def _numbering(head: Floats, times: Floats, columns: list[int]) -> list[int]:
-    """Those of `columns` that number the series, whatever they are called: each time comes once with each number."""
-    whole = [n for n in columns if not np.any(head[:WINDOW, n] % 1)]
-    if not whole or np.all(np.diff(times) > 0) or (sharing := len(times) / len(np.unique(times))) < 1.5:
-        return []
-    few = (n for n in whole if 1 < len(np.unique(head[:, n])) <= 1.5 * sharing)
-    return [n for n in few if len(np.unique(times + 1j * head[:, n])) > 0.99 * len(times)][:1]
+def _tells_apart(keys: Floats, times: Floats | None, worded: bool, hinted: bool) -> bool:
+    """Whether a column behaves as one that names series, whatever it is called."""
+    first = keys[:_LOOKED_AT]
+    if not worded and np.any(first % 1 != 0):
+        return False
+    count = len(np.unique(first))
+    in_turn = hinted and 1 < count < min(_SHORTEST_COUNTER, len(first) / 3) and np.all(first[count:] == first[:-count])
+    if times is None or in_turn:
+        return bool(in_turn)
+    steps = np.abs(np.diff(times[:_LOOKED_AT]))
+    if count > 1 and _changes(first).mean() > 0.3 and np.mean(steps == 0) < 0.1 and not _is_steady(steps):
+        own = [np.abs(np.diff(times[rows])) for rows in _groups(first[:, None])]
+        # Each keeps a pace that all together lack. So do the weekdays in a table without weekends.
+        return all(len(steps) > 3 and _is_steady(steps) and np.median(steps) < DAY for steps in own)
+    if worded or np.all(np.diff(times) > 0) or (sharing := len(times) / len(np.unique(times))) < 1.5:
+        return False
+    return 1 < len(np.unique(keys)) <= 1.5 * sharing and len(np.unique(times + 1j * keys)) > 0.99 * len(times)
+
+
+def _is_steady(steps: Floats) -> bool:
+    return share_near(steps, float(np.median(steps)), 0.25) >= 0.8
 
 
 def _shared_count(

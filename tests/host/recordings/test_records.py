@@ -47,6 +47,7 @@ SAVED = {
         f"{stamp} tele/rig/SENSOR {json.dumps(row)}\n" for stamp, row in zip(STAMPS, ROWS, strict=True)
     ),
     "rows below their names": json.dumps([[*RECORDS[0]], *([*r.values()] for r in RECORDS)]),
+    "Firebase": json.dumps({f"-N{n}x": record for n, record in enumerate(RECORDS)}),
     "Netdata": json.dumps({"labels": [*RECORDS[0]], "data": [[*r.values()] for r in reversed(RECORDS)]}),
     "VictoriaMetrics": lines(
         {"metric": {"__name__": name}, "values": [*FRAME[name]], "timestamps": [1000 * t for t in UNIX]}

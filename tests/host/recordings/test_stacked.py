@@ -195,6 +195,30 @@ def test_devices_in_turn_are_refused_until_they_are_split(tmp_path, key, n, s, s
     assert_array_equal(recording.values[:, :3], VALUES)
 
 
+@pytest.mark.parametrize(("key", "ids"), [("room", ("hall", "attic", "shed")), ("unit", (17, 4, 9))])
+def test_devices_that_report_a_moment_apart_are_not_one_series(tmp_path, key, ids):
+    seconds = (10.0 * np.arange(200)[:, None] + np.random.default_rng(0).uniform(0, 1, (200, 3))).ravel().round(3)
+    frame = pd.DataFrame({"time": 1_772_494_200 + seconds, key: ids * 200, "a": VALUES.ravel()}).sort_values("time")
+    recording = read(tmp_path / "export", frame.to_csv(index=False))
+    assert_array_equal(recording.values[:, [recording.channels.index(str(one)) for one in ids]], VALUES)
+    with pytest.raises(EdgewiseError, match=rf"'{key}'.*--split-by"):
+        read(frame.assign(b=-frame.a))
+
+
+@pytest.mark.parametrize("timed", [False, True])
+@pytest.mark.parametrize("names", [("target", "value"), ("sensor", "state"), ("signal", "flow", "level")])
+@pytest.mark.parametrize("readings", [np.round(VALUES[:, 0]), 20 + np.arange(200) // 50 % 2])
+def test_a_channel_with_a_name_like_a_key_stays_a_channel(tmp_path, readings, names, timed):
+    frame = pd.DataFrame(np.column_stack([readings, VALUES[:, 1 : len(names)]]), TIMES.rename("time"), names)
+    assert_array_equal(read(tmp_path / "table", frame.to_csv(index=timed)).values, frame)
+
+
+@pytest.mark.parametrize("step", ["D", "B"])
+def test_weekdays_are_no_devices(step):
+    days = pd.date_range("2026-01-05", periods=208, freq=step).delete(range(20, 200, 23) if step == "B" else [])[:200]
+    assert_array_equal(read(pd.DataFrame(VALUES, days, NAMES).assign(weekday=days.day_name())).values, VALUES)
+
+
 def test_a_stacked_frame_and_parquet(tmp_path):
     frame = pd.DataFrame(VALUES, TIMES.rename("time"), NAMES).reset_index().melt("time")
     frame.astype({"variable": "category"}).to_parquet(tmp_path / "export")

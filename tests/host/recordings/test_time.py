@@ -54,6 +54,7 @@ def check(recording):
         "%d. %m. %Y %H:%M",
         "%H:%M:%S %d-%m-%Y",
         "%H:%M:%S %d.%m.%Y",
+        "'%Y-%m-%d %H:%M:%S'",
         "DT#%Y-%m-%d-%H:%M:%S",
     ],
 )
@@ -99,9 +100,11 @@ def test_either_order_of_rows(tmp_path, stamps):
         ("quand", TIMES.strftime("%d janv. %Y à %Hh%Mm%S")),
         ("when", [f"/Date({seconds:.0f}000)/" for seconds in SECONDS]),
         ("id", range(200)),
+        ("Datum", SECONDS / 86400 + 25569),
+        ("Y,M,D,h,m,s", TIMES.strftime("%Y,%m,%d,%H,%M,%S")),
     ],
 )
-def test_the_order_shows_without_a_clock_that_can_be_read(tmp_path, header, stamps, step):
+def test_the_order_shows_under_unusual_clocks_and_row_numbers(tmp_path, header, stamps, step):
     assert_array_equal(read(tmp_path / "table", table(stamps[::step], header, values=VALUES[::step])).values, VALUES)
 
 
