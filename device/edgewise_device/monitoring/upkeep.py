@@ -1,12 +1,15 @@
 """When each channel's healthy model is fitted, at which pace, to which sources, and on which stretch of the past."""
 
+import functools
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
 from edgewise_device.estimator.signal.pyramid import Pyramid
 from edgewise_device.estimator.wiring import Wiring
 from edgewise_device.monitoring.fitting import fit
-from edgewise_device.monitoring.model import INPUTS, SHORT_HOLE, SOURCE_TAPS
+from edgewise_device.monitoring.model import INPUTS, SHORT_HOLE, SOURCE_TAPS, sources_of
 from edgewise_device.monitoring.past import joints, recent
 from edgewise_device.monitoring.signs import ACCEPTED, ENDINGS, FLUKE, NEVER, WOKE, Sign
 from edgewise_device.monitoring.stream import rehearse
@@ -36,12 +39,20 @@ PLAN = np.dtype(
 """
 
 
+class _Trial(NamedTuple):
+    model: np.void
+    watch: np.void
+    seen: float
+    """The highest evidence in its own past, with the margin."""
+
+
 class Upkeep:
     def __init__(
         self, sensors: NDArray[np.void], models: NDArray[np.void], watches: NDArray[np.void], steps: Floats
     ) -> None:
         self._sensors, self._models, self._watches, self._steps = sensors, models, watches, steps
         self.plans = np.zeros(len(models), PLAN)
+        self._lowest = BAR + np.log(len(models))
         self._bits = np.uint64(1) << np.arange(len(models), dtype=np.uint64) % np.uint64(64)
 
     def note(self, sign: Sign) -> None:
@@ -104,12 +115,12 @@ class Upkeep:
                 return level, memory
             level += 1
 
-    def _healthy(self, pyramid: Pyramid, level: int, inputs: Ints) -> Floats:
-        """The recent steps of the first input's present normal, with each input's faults blanked."""
+    def _healthy(self, pyramid: Pyramid, level: int, inputs: Ints, pardoned: bool = False) -> Floats:
+        """The recent steps of the first input's present normal. Faults are blanked, but not its own if `pardoned`."""
         total = pyramid.steps(level)
         steps = recent(pyramid, level, min(max(total - (self.plans["born"][inputs[0]] >> level), 1), WINDOW), inputs)
         first = total - steps.shape[1]
-        for row, spans in zip(steps, self.plans["unhealthy"][inputs], strict=True):
+        for row, spans in zip(steps[pardoned:], self.plans["unhealthy"][inputs[pardoned:]], strict=True):
             for start, end in spans[spans[:, 1] >> level > first].tolist():
                 row[max((start >> level) - first - 1, 0) : (end >> level) - first + 1] = np.nan
         for joint in joints(pyramid, level, steps.shape[1]).tolist():
@@ -117,38 +128,51 @@ class Upkeep:
         return steps
 
     def _renew(self, channel: int, lags: Ints, level: int, memory: int, pyramid: Pyramid, now: int) -> bool:
-        inputs = np.array([channel, *np.flatnonzero(lags)])
-        steps, lags = self._healthy(pyramid, level, inputs), np.minimum(lags[inputs] >> level, REACH)
-        places = _likeliest(steps, lags)
-        trial = np.zeros(1, self._models.dtype)[0]
-        trial["level"], trial["input"][: len(places)] = level, inputs[places]
-        trial["patience"] = SHORT_HOLE + (self._sensors["spacing"][trial["input"]].round().astype(int) - 1 >> level)
-        rows = fit(trial, steps[places], lags[places[1:]])
-        if not rows:
+        plan, sources = self.plans[channel], np.flatnonzero(lags)
+        inputs = np.append(channel, sources)
+        trial = functools.partial(self._trial, inputs, np.minimum(lags[inputs] >> level, REACH), level, memory, now)
+        best = trial(self._healthy(pyramid, level, inputs), pyramid)
+        unused = set(sources.tolist()).difference(sources_of(best.model).tolist() if best else ())
+        if unused and plan["unhealthy"][0, 1] > max(now - (WINDOW << level), 0):
+            # A source that only moved during the channel's incidents may explain them. Then they were no faults.
+            other = trial(self._healthy(pyramid, level, inputs, pardoned=True), pyramid)
+            if other and unused.intersection(sources_of(other.model).tolist()) and other.seen <= MARGIN * self._lowest:
+                best, plan["unhealthy"] = other, 0
+        if not best:
             return False
-        model, state, plan = self._models[channel], self._watches[channel], self.plans[channel]
-        bars = lowest = BAR + np.log(len(self.plans))
-        if model["level"] == level and plan["fitted"] - plan["born"] > WINDOW << level:
-            bars = np.maximum(bars, state["bar"] * 0.5 ** ((now - plan["fitted"] >> level) / (4 * LONGEST_KEPT)))
-        self._models[channel], self._watches[channel] = trial, 0
+        if self._models["level"][channel] == level and plan["fitted"] - plan["born"] > WINDOW << level:
+            fading = 0.5 ** ((now - plan["fitted"] >> level) / (4 * LONGEST_KEPT))
+            best.watch["bar"] = np.maximum(best.watch["bar"], fading * self._watches["bar"][channel])
+        self._models[channel], self._watches[channel] = best.model, best.watch
+        return True
+
+    def _trial(
+        self, inputs: Ints, lags: Ints, level: int, memory: int, now: int, steps: Floats, pyramid: Pyramid
+    ) -> _Trial | None:
+        """Fit a model to the steps, and run it over them to set its bars."""
+        places, sensor = _likeliest(steps, lags), self._sensors[inputs[0]]
+        models, watches = np.zeros(1, self._models.dtype), np.zeros(1, self._watches.dtype)
+        model, state = models[0], watches[0]
+        model["level"], model["input"][: len(places)] = level, inputs[places]
+        model["patience"] = SHORT_HOLE + (self._sensors["spacing"][model["input"]].round().astype(int) - 1 >> level)
+        if not (rows := fit(model, steps[places], lags[places[1:]])):
+            return None
         model["own_past"] = model["source_past"] = np.nan
         model["spread"] = model["usual"] * (1 + (CAUTION * memory / rows) ** 2)
-        sensor = self._sensors[channel]
-        state["bar"], state["power"], state["last_value"] = lowest, 1, sensor["value"]
+        state["bar"], state["power"], state["last_value"] = self._lowest, 1, sensor["value"]
         state["per_move"] = 1 / (sensor["move"] + 1e-150)
-        state["rate"] = FORGIVEN / max((now - plan["born"]) >> level, 16 * FORGIVEN)
+        state["rate"] = FORGIVEN / max((now - self.plans["born"][inputs[0]]) >> level, 16 * FORGIVEN)
         state["hold"] = HOLD * (1 + min(memory, REACH) / 8)
         used = model["input"][: model["inputs"]]
         steps = steps[(used[:, None] == inputs).argmax(axis=1)]
         if now >> level > pyramid.steps(level):  # The pyramid is a sample behind.
             steps = np.column_stack([steps, self._steps[level, now >> level & 1, used]])
-        one = slice(channel, channel + 1)
-        rehearse(self._models[one], self._watches[one], steps, sensor["grain"], np.empty((2, steps.shape[1])))
-        # Evidence that rose beyond what chance allows has a long tail, and needs a wider margin.
+        rehearse(models, watches, steps, sensor["grain"], np.empty((2, steps.shape[1])))
         seen = np.maximum(state["bar"], MARGIN * state["top"])
-        state["bar"] = np.maximum(bars, seen * np.minimum(seen / lowest, WIDEST))
+        # Evidence that rose beyond what chance allows has a long tail, and needs a wider margin.
+        state["bar"] = seen * np.minimum(seen / self._lowest, WIDEST)
         state["evidence"] = state["top"] = state["age"] = 0
-        return True
+        return _Trial(model, state, seen.max())
 
 
 def _memory(steps: Floats) -> int:
