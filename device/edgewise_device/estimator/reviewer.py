@@ -99,13 +99,12 @@ class Reviewer:
         doubts, progress = self._ledger.doubts[target].reshape(-1), self.progress[target]
         steps, terms = self._levels.pyramid.steps(level), self._models.terms_of(target)
         rows = min(max(steps - int(doubts["since"][doubts["size"].argmax()]), READY_STEPS), self._rows(target, level))
-        alarm = ALARM * 2 ** progress["wariness"]
         progress["wariness"] += 1
         progress["check_due"], doubts["size"] = 0, np.minimum(doubts["size"], ALARM) / 2
         fit = self._fit(target, level, terms, rows)
         if fit.steps < FEWEST_STEPS:
             return
-        pairs["turned"] = compare(fit, self._models.coefficients_for(fit), pairs["firm"], alarm)[1]
+        pairs["turned"] = compare(fit, self._models.coefficients_for(fit), pairs["firm"])[1]
         found = self._search(target, level, terms, rows, PATIENCE)
         if found and (pairs["turned"].any() or (found.verdicts["passes"] & ~pairs["linked"]).any()):
             progress["start"] = steps - rows << level
@@ -163,7 +162,10 @@ class Reviewer:
             self._models.remember(fit, tidied(fit), found.kept)
             self._ledger.enter(target, found.verdicts, np.array([leads.instant, leads.lagged]), found.kept, self._bar)
             progress["full"], progress["fitted"], progress["check_due"] = found.full, (first, now), 0
-            self._ledger.doubts[target] = 0, self._levels.pyramid.steps(fit.stretch.level)
+            # A grave doubt outlives a review, in which the few steps since a change count for little.
+            doubts = self._ledger.doubts[target]
+            settled = (doubts["size"] < ALARM / 2) | (fit.stretch.level != before[0])
+            doubts[settled | (doubts["since"] << before[0] <= first)] = 0, now >> fit.stretch.level
         steady = before == (int(state["level"]), pairs["firm"].tobytes()) and not pairs["turned"].any()
         progress["due"] = self._plan.next_review(int(state["level"]), now, int(progress["start"]), steady)
 

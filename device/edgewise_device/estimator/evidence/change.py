@@ -121,7 +121,7 @@ def _likelier(expected: Any, share: Any, other: float) -> Any:
     return expected * (other - 1) * (share - (other + 1) / 2)
 
 
-def compare(fit: Fit, remembered: Floats, linked: Flags, alarm: float = ALARM) -> tuple[Floats, Floats]:
+def compare(fit: Fit, remembered: Floats, linked: Flags) -> tuple[Floats, Floats]:
     """The chi-squared that each link should give, and -1 or 1 where it has turned weaker or stronger.
 
     Both, like `linked`, are [instant or lagged, source].
@@ -134,5 +134,5 @@ def compare(fit: Fit, remembered: Floats, linked: Flags, alarm: float = ALARM) -
             size = group_product(table, group, remembered, remembered)
             expected[kind, source] = fit.steps * size / max(table[0, 0], RIDGE)
             share[kind, source] = group_product(table, group, remembered, table[0]) / (size + 1e-300)
-    weaker, stronger = (_likelier(expected, share, other) >= alarm for other in SHARES)
+    weaker, stronger = (_likelier(expected, share, other) >= ALARM for other in SHARES)
     return expected, 1.0 * stronger - weaker
