@@ -29,8 +29,8 @@ from edgewise_shared.events import Event
 from edgewise_shared.graph import Graph
 
 WEARING = 1 / 32  # Of a target's wariness, at each glance. In the long run it gets a check in so many glances.
-AT_ONCE, TURN = 8, 16
-"""A device works on at most so many targets in so many samples, so that no update takes long."""
+TURN, PAIRS = 8, 200
+"""In so many samples a device works on targets with about so many possible sources, so that no update takes long."""
 
 
 class KernelMethod:
@@ -66,7 +66,7 @@ class KernelMethod:
         self.models.adopt(old.models, here, there)
         self.ledger.adopt(old.ledger, here, there)
         self.describer.adopt(old.describer, here, there)
-        self.levels.measure(0.0)
+        self.levels.measure(self.levels.stale(share=0))
         self._settle()
 
     def gap(self, lost: int | None = None) -> None:
@@ -88,8 +88,9 @@ class KernelMethod:
             return
         first, last = progress["fitted"].T
         cut = (progress["start"] > 0) & self._plan.never_forgets
-        progress["start"][cut] = 0
+        progress["start"][cut] = progress["searched"][:] = 0
         with single_threaded_blas():
+            self.levels.measure(self.levels.stale())
             self._review(np.flatnonzero(cut | (8 * (now - last) > last - first)), np.zeros(0, int))
             self._review(np.flatnonzero(progress["due"] == 0), np.zeros(0, int))
         self.levels.forget_stretches()
@@ -112,20 +113,32 @@ class KernelMethod:
         for level in used:
             if now % (GLANCE << level) == 0:
                 self._glance(level, now)
-        due = np.minimum(progress["due"], np.where(progress["check_due"], progress["check_due"], progress["due"]))
+        due = self._due()
         if due.min() <= now:
             targets = np.argsort(due, kind="stable")[: np.count_nonzero(due <= now)]
-            targets = targets[: None if self._plan.never_forgets else AT_ONCE]
-            doubted = progress["check_due"][targets] > 0
+            if not self._plan.never_forgets:
+                targets = targets[: max(PAIRS // len(due), 1)]
+            self._take_turn(now, targets)
+            due = self._due()
+        self.levels.forget_stretches()
+        every = GLANCE << int(levels.min())
+        self._next[0] = min(max(due.min(), now + TURN), now - now % every + every)
+
+    def _due(self) -> Ints:
+        due: Ints = np.where(self._progress["check_due"], self._progress["check_due"], self._progress["due"])
+        return np.minimum(due, self._progress["due"])
+
+    def _take_turn(self, now: int, targets: Ints) -> None:
+        doubted = self._progress["check_due"][targets] > 0
+        stale = self.levels.stale(self.models.state["level"][targets] if doubted.all() else None)
+        room = len(stale) if self._plan.never_forgets else max(PAIRS // len(self._channels), 1)
+        self.levels.measure(stale[:room])
+        if len(stale) <= room // 2 or self._plan.never_forgets:
             self._review(targets[~doubted], targets[doubted])
             self._settle()
             for event_type, detail, target, kind, source in self.ledger.news():
                 ends = self._channels[source], self._channels[target]
                 self.events.append(Event(now + 1, event_type, *ends, detail=detail, directed=bool(kind)))
-            due = np.minimum(progress["due"], np.where(progress["check_due"], progress["check_due"], progress["due"]))
-        self.levels.forget_stretches()
-        every = GLANCE << int(levels.min())
-        self._next[0] = min(max(due.min(), now + TURN), now - now % every + every)
 
     def _glance(self, level: int, now: int) -> None:
         progress, models, doubts, end = self._progress, self.models, self.ledger.doubts, now >> level
@@ -138,7 +151,7 @@ class KernelMethod:
             stretch = self.levels.stretch(level, GLANCE, int((terms[:, :, LAG] + terms[:, :, WIDTH]).max()))
             parts = stretch.features, stretch.raw, stretch.complete, stretch.ages, stretch.atoms, stretch.scaling
             errors = glance(*parts, (models.state, models.terms, models.scaling), targets, (end - GLANCE, end), doubts)
-            hints = ALARM / HINT * glimpse(stretch.features, errors)
+            hints = ALARM * np.minimum(glimpse(stretch.features, errors) / HINT, 4)
             for target, hint in zip(targets[hints > ALARM].tolist(), hints[hints > ALARM].tolist(), strict=True):
                 own = doubts[target, target, 1]
                 own["size"], own["since"] = own["size"] + hint, min(own["since"], end - GLANCE)
@@ -149,7 +162,6 @@ class KernelMethod:
 
     def _review(self, reviewed: Ints, checked: Ints) -> None:
         levels = self.models.state["level"]
-        self.levels.measure(0.25 if len(reviewed) else 0.5)
         for targets, work in ((reviewed, self._reviewer.review), (checked, self._reviewer.check)):
             self._workers.by_node(work, targets[np.argsort(levels[targets], kind="stable")].tolist())
             self.describer.forget(targets.tolist())

@@ -10,7 +10,7 @@ FEWEST_STEPS = 64  # That a fit needs.
 READY_STEPS = 192  # That a search needs.
 PACE_STEPS = 768  # That a level must have before a target moves to it.
 MEMORIES = 3  # With `memory` given, a fit takes in this many times as many samples.
-REST = 4  # Otherwise a device reviews a steady model once in this many windows, unless a glance asks for it.
+REST = 8  # Otherwise a steady model is reviewed once in this many windows, unless a glance asks for it.
 RING = (4096, 8192, 32768)  # The shortest, the longest on a device, and the longest for a recording ...
 RING_VALUES = 2**19  # ... and in between, about this many values for all channels.
 
@@ -39,9 +39,11 @@ class Plan:
 
     def next_review(self, level: int, now: int, start: int, steady: bool) -> int:
         """For a target that believes the samples from `start` on. Rounding lets targets share a stretch."""
-        longest = self.window(level) * (REST if steady and self._memory is None else 1)
-        wait = max(min(now - start >> level, longest) // (1 if steady else 2), FEWEST_STEPS)
-        grid = 1 << wait.bit_length() - 1 + level
+        longest = self.window(level) * (REST if steady and not self._memory else 1)
+        wait = max(min(now - start >> level, longest), FEWEST_STEPS)
+        if steady and wait >= self.window(level) // 2:
+            wait = min(3 * wait, longest)
+        grid = 1 << wait.bit_length() - 2 + level
         return (now + (wait << level) + grid // 2) // grid * grid
 
 

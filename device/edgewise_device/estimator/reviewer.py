@@ -23,6 +23,7 @@ from edgewise_shared.arrays import Flags
 PATIENCE = 6.0  # What a link's score needs on top when it is tried again and again.
 AS_GOOD = 0.7  # A target moves to its own pace if its sources explain at least this share of what they did.
 SCANT = 0.02  # If they explain less than this, it also tries a level at which it is not SMOOTH.
+GROWTH = 3.0  # Without a lead, better terms are looked for each time that the samples have grown by this factor.
 
 PROGRESS = np.dtype(
     [
@@ -31,6 +32,7 @@ PROGRESS = np.dtype(
         ("due", np.int64),  # the sample of its next review
         ("check_due", np.int64),  # and of the check of a doubt; 0 if there is none
         ("paced", np.int64),  # the sample of its last vain trial of another level
+        ("searched", np.int64),  # the samples in the last search for better terms
         ("wariness", np.float64),  # each check doubles the doubt that the next needs, until that wears off
         ("fruitless", np.float64),  # the surprise of the last lead that came to nothing
         ("full", np.bool_),
@@ -107,7 +109,7 @@ class Reviewer:
         pairs["turned"] = compare(fit, self._models.coefficients_for(fit), pairs["firm"])[1]
         found = self._search(target, level, terms, rows, PATIENCE)
         if found and (pairs["turned"].any() or (found.verdicts["passes"] & ~pairs["linked"]).any()):
-            progress["start"] = steps - rows << level
+            progress["start"], progress["searched"] = steps - rows << level, 0
             return self._adopt(target, found)
         if level and (found := self._quick_link(target, self._explained(target))):
             self._adopt(target, found)
@@ -116,7 +118,7 @@ class Reviewer:
         """A hidden cause has been found to move it, for which its sources may only have stood in."""
         pairs, progress = self._ledger.pairs[target], self.progress[target]
         self._models.state["terms"][target] = pairs["firm"] = pairs["linked"] = 0
-        progress["due"] = progress["check_due"] = progress["fruitless"] = 0
+        progress["due"] = progress["check_due"] = progress["fruitless"] = progress["searched"] = 0
 
     def _quick_link(self, target: int, explained: float) -> Finding | None:
         """Averaging hides a quick link, so a slow target keeps an eye on the samples themselves."""
@@ -140,9 +142,10 @@ class Reviewer:
             kept = firm & (expected < UNTESTED) & (pairs["turned"] == 0)
         leads, full = self._leads(fit), bool(progress["full"])
         # A lead that came to nothing is followed again only when it has doubled, or has long been left.
-        grown = rows > 1.2 * self._steps(target) and (bool(terms) or leads.surprise > 0)
+        grown = rows << level > GROWTH * progress["searched"] and (bool(terms) or leads.surprise > 0)
         if afresh or grown or leads.surprise > 2 * progress["fruitless"]:
             progress["fruitless"] = max(leads.surprise, 0)
+            progress["searched"] = progress["searched"] if afresh else max(rows << level, progress["searched"])
             leads, full = improve(leads, linked, kept)
         else:
             progress["fruitless"] /= 2
@@ -174,11 +177,6 @@ class Reviewer:
         pyramid = self._levels.pyramid
         since = pyramid.steps(level) - (int(self.progress["start"][target]) >> level)
         return min(since, pyramid.held(level), self._plan.window(level))
-
-    def _steps(self, target: int) -> int:
-        """Those that its model rests on."""
-        first, last = self.progress["fitted"][target].tolist()
-        return int(last - first) >> int(self._models.state["level"][target])
 
     def _explained(self, target: int) -> float:
         pairs = self._ledger.pairs[target, 1]

@@ -23,13 +23,13 @@ from edgewise_shared.arrays import Flags, Floats, Ints, Singles
 
 SHARES = (0.3, 2.2)
 """Of its remembered effect, at which a link is watched for: weaker and stronger."""
-ERRORS = (1 / 1.3, 1.2)
+ERRORS = (1 / 1.3, 1.3)
 """The same for the variance of a target's error, which a new source raises."""
 ALARM = 12.0  # The log-likelihood ratio that counts as a change.
 UNTESTED = 30.0  # A link from which less chi-squared is expected cannot be dropped.
 BLOCK = 32  # Steps. No one block raises a doubt by more than a third of ALARM.
 NEAR = 8  # A glance looks for a new source at lags up to this.
-HINT = 3.0  # The surprise at which such a source is worth a check.
+HINT = 4.0  # The surprise at which such a source is worth a check.
 
 DOUBT = np.dtype([("size", np.float64), ("since", np.int64)])
 """Page's CUSUM, and the step at which it last stood at zero."""
@@ -92,7 +92,7 @@ def glance(
                     noises[block] = max(shared / BLOCK, state["error"])
                 for side in range(2):
                     if source == target:
-                        ratio = size / state["clipped"] * (1 - 1 / ERRORS[side]) - count * math.log(ERRORS[side])
+                        ratio = (size / state["clipped"] * (1 - 1 / ERRORS[side]) - count * math.log(ERRORS[side])) / 2
                     else:
                         ratio = _likelier(size / noises[block], 1 + shared / (size + 1e-300), SHARES[side])
                     doubt = doubts[target, source, side]
@@ -107,12 +107,30 @@ def glance(
 def glimpse(features: Singles, errors: Singles) -> Floats:
     """For each row of `errors`, the surprise of its best correlation with a channel's value or size at a short lag."""
     rows = errors.shape[1]
-    inputs = features[:RIPPLE, :, -rows - NEAR : -1].reshape(-1, rows + NEAR - 1)
-    inputs = inputs - inputs.mean(axis=1, keepdims=True)
-    inputs /= np.sqrt(np.einsum("ij,ij->i", inputs, inputs))[:, None] + 1e-20
-    best = np.abs([inputs[:, lag : lag + rows] @ errors.T for lag in range(NEAR)]).max(axis=(0, 1))
-    surprise: Floats = best**2 * rows / (2 * np.einsum("ij,ij->i", errors, errors) + 1e-20)
-    return surprise - math.log(NEAR * len(inputs))
+    inputs = _unit_rows(features[:RIPPLE].reshape(-1, features.shape[2]), rows + NEAR, 1)
+    related = _unit_rows(errors, rows, NEAR) @ inputs[:, :-1].T
+    best = np.abs(related).reshape(len(errors), -1).max(axis=1)
+    surprise: Floats = best**2 * rows / 2 - math.log(NEAR * len(inputs))
+    return surprise
+
+
+@kernel
+def _unit_rows(lines: Singles, length: int, shifts: int) -> Singles:
+    """The end of each line with mean 0 and norm 1, so many times, each shifted by one more step."""
+    out = np.zeros((len(lines) * shifts, length + shifts - 1), np.float32)
+    for index in range(len(lines)):
+        line, mean, squares = lines[index, lines.shape[1] - length :], np.float32(0), np.float32(1e-20)
+        for step in range(length):
+            mean += line[step]
+        mean /= np.float32(length)
+        for step in range(length):
+            squares += (line[step] - mean) ** 2
+        unit = np.float32(1 / math.sqrt(squares))
+        for shift in range(shifts):
+            shifted = out[index * shifts + shift, shift:]
+            for step in range(length):
+                shifted[step] = (line[step] - mean) * unit
+    return out
 
 
 @register_jitable  # type: ignore[untyped-decorator]

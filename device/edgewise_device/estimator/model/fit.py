@@ -8,6 +8,7 @@ new.
 import copy
 import functools
 import itertools
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -15,12 +16,13 @@ import numpy as np
 from edgewise_device.compiled import kernel
 from edgewise_device.estimator.features.dictionary import LINEAR
 from edgewise_device.estimator.features.terms import CONSTANT, OWN_EDGES, TREND, Term, write_columns
-from edgewise_device.estimator.model.regression import dot, normalise, sweep_in
+from edgewise_device.estimator.model.regression import RIDGE, dot, normalise, sweep_in
 from edgewise_device.estimator.model.weights import calmed, skip_unusable
 from edgewise_device.estimator.signal.stretch import Stretch
 from edgewise_shared.arrays import Floats
 
 REWEIGHTINGS = 2
+SAME_WEIGHTS = 0.1  # They are kept while the error changes by less than this share.
 PIECE, PIECES = 128, 32  # Drift is slow beside so many steps, and beside a fit cut into so many pieces.
 OWN_PAST = 3
 """The column at which the windows of the target's own past begin."""
@@ -82,6 +84,10 @@ class Fit:
         """The shortest lag of a source. A switch's mean hides when it moved in the last step, and its effects tell."""
         return 2 if self.stretch.level and self.resting > 0.5 else 1
 
+    def left(self) -> float:
+        """The share of the target that all its terms leave unexplained."""
+        return max(float(self.with_present()[0, 0]), RIDGE)
+
     def model(self) -> list[Term]:
         """The terms that are not in every model."""
         return self.terms[self.lagged_from : self.context_from]
@@ -99,7 +105,11 @@ class Fit:
         return fit
 
     def afresh(self, terms: Sequence[Term]) -> Fit:
-        """Other terms, with weights of their own."""
+        """Other terms, with weights of their own unless the errors stay much the same."""
+        if all(self.stretch.complete[channel] for term in terms for channel in (term.channel, term.other)):
+            fit = self.with_terms(terms)
+            if abs(math.log(fit.left() / self.left())) < SAME_WEIGHTS:
+                return fit
         return Fit.of(self.stretch, self.target, terms, len(self.scales), self.forgetting)
 
     def without_drift(self) -> Fit:
@@ -162,7 +172,7 @@ def _straightened(columns: Floats, scales: Floats, pieces: int) -> Floats:
         flat, slope = scales[begin:end], ramp[begin:end]
         for row in range(len(flat)):
             slope[row] = flat[row] * row
-        weight = dot(flat, flat) + 1e-300
+        weight = dot(flat, flat) + 1e-30
         middle = dot(flat, slope) / weight
         for row in range(len(flat)):
             slope[row] -= middle * flat[row]

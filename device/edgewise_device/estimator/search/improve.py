@@ -16,6 +16,7 @@ from edgewise_device.estimator.search.stepwise import choose
 from edgewise_shared.arrays import Flags, Floats, Ints
 
 ROUNDS = 4
+PROGRESS = 0.01  # A round that takes away less than this share of the error is the last.
 CHALLENGED = 2
 TERM_COST = 11.0  # In chi-squared ...
 LEAST_SHARE = 1e-3  # ... or as a share of the error, if that is more.
@@ -51,9 +52,11 @@ def improve(leads: Leads, known: Flags, kept: Flags) -> tuple[Leads, bool]:
         terms, full = select(fit.with_terms(fit.model() + proposals), known, kept)
         if terms == fit.model():
             break
-        leads = leads.of(fit.afresh(terms))
-        if set(terms) <= set(fit.model()):
+        better = fit.afresh(terms)
+        if set(terms) <= set(fit.model()) or abs(math.log(better.left() / fit.left())) < PROGRESS:
+            leads = leads.for_much_the_same(better)
             break
+        leads = leads.of(better)
     return challenge(leads, known, kept), full
 
 

@@ -1,5 +1,6 @@
 """Which terms are worth a trial in a model, from the screens and from what the model has already."""
 
+import copy
 import itertools
 import math
 from collections.abc import Iterator
@@ -9,14 +10,16 @@ import numpy as np
 from edgewise_device.estimator.features.dictionary import BUMP, FEATURES, LINEAR, RIPPLE, SCREENED, SHARED, SOFT
 from edgewise_device.estimator.features.terms import EDGES, OWN_EDGES, Term
 from edgewise_device.estimator.model.fit import Fit
-from edgewise_device.estimator.search.products import SIGN, SMALL, best_partners, pack_inputs
+from edgewise_device.estimator.search.products import SIGN, SMALL, Words, best_partners, pack_inputs
 from edgewise_device.estimator.search.screen import screen
+from edgewise_device.estimator.signal.stretch import Stretch
 from edgewise_shared.arrays import Flags, Floats
 
 PRODUCT_LAGS = 8  # Products are looked for at single lags up to this, or up to the user's `max_lag`.
 PRODUCT_WORDS = 16  # Their screen reads this many times 64 steps ...
 PRODUCTS_PER_STEP = 100  # ... and tries this many products for each step of the fit, those with short lags first.
 FROM_SCREEN, FROM_ONE = 24, 6  # The most proposals that come from the screen, and from one channel in it.
+WORTH_A_TRIAL = 6.0  # The squared z-score that a proposal needs there.
 REFINED = 8  # The most terms whose variants are tried in one round.
 _BENDS = (SOFT, BUMP, RIPPLE)
 
@@ -38,7 +41,7 @@ class Leads:
         self.instant: Floats = self._scores[:, :, 0].max(axis=1)
         channels, steps = fit.stretch.raw.shape
         lags = min(max_lag or PRODUCT_LAGS, self._reach, 64)
-        self._bits = pack_inputs(fit.stretch.features, lags, min(PRODUCT_WORDS, rows // 64, steps // 64 - 1))
+        self._bits = _packed(fit.stretch, lags, min(PRODUCT_WORDS, rows // 64, steps // 64 - 1))
         self._signs = fit.errors.astype(np.float32)
         inputs = np.arange(min(lags * channels, math.isqrt(2 * PRODUCTS_PER_STEP * rows)))
         self._partners, self._products = best_partners(self._signs, self._bits, SIGN, inputs, True, allowed[1])
@@ -50,6 +53,12 @@ class Leads:
 
     def of(self, fit: Fit) -> Leads:
         return Leads(fit, self._allowed, self._max_lag)
+
+    def for_much_the_same(self, fit: Fit) -> Leads:
+        """Without a new screen, for a fit whose error differs little."""
+        leads = copy.copy(self)
+        leads.fit = fit
+        return leads
 
     def without(self, source: int) -> Leads:
         fit, allowed = self.fit, self._allowed.copy()
@@ -76,16 +85,18 @@ class Leads:
 
     def _from_screen(self) -> Iterator[Term]:
         by_channel = self._scores.reshape(len(self._scores), -1)
+        channels = np.argsort(-by_channel.max(axis=1))[:FROM_SCREEN]
+        by_channel = by_channel[channels]
         places = np.argsort(-by_channel, axis=1)[:, :FROM_ONE]
         scores = np.take_along_axis(by_channel, places, axis=1) / np.sqrt(np.arange(1, places.shape[1] + 1))
         for best in np.argsort(-scores, axis=None)[:FROM_SCREEN].tolist():
-            channel, rank = divmod(best, places.shape[1])
-            kind, window = divmod(int(places[channel, rank]), self._scores.shape[2])
-            if scores[channel, rank] > 2:
-                lag, end = EDGES[window : window + 2].tolist()
-                yield Term(channel, kind, lag, min(end, self._reach + 1) - lag)
-                if rank == 0:
-                    yield Term(channel, LINEAR, lag, min(end, self._reach + 1) - lag)
+            row, rank = divmod(best, places.shape[1])
+            if scores[row, rank] < WORTH_A_TRIAL:
+                break
+            kind, window = divmod(int(places[row, rank]), self._scores.shape[2])
+            lag, end = EDGES[window : window + 2].tolist()
+            for feature in (kind,) if rank else (kind, LINEAR):
+                yield Term(int(channels[row]), feature, lag, min(end, self._reach + 1) - lag)
 
     def _from_products(self) -> Iterator[Term]:
         channels = len(self._scores)
@@ -153,6 +164,12 @@ class Leads:
         fit = self.fit
         worth = fit.table[0] ** 2 / np.minimum(fit.table.diagonal(), -1e-300)
         return [fit.terms[column] for column in sorted(range(fit.lagged_from, end), key=worth.__getitem__)]
+
+
+def _packed(stretch: Stretch, lags: int, words: int) -> Words:
+    if (lags, words) not in stretch.packed:
+        stretch.packed[lags, words] = pack_inputs(stretch.features, lags, words)
+    return stretch.packed[lags, words]
 
 
 def _product(one: tuple[int, int, int], other: tuple[int, int, int]) -> Term:

@@ -76,24 +76,28 @@ def remove_cycle(standard: Singles, frequency: float, carriers: Flags) -> None:
     piece = min(max(int(TURNS * 2 * math.pi / frequency), STEPS), steps)
     hops = math.ceil(2 * (steps - piece) / piece)
     hop = (steps - piece) / max(hops, 1)
-    waves, taper, sizes = np.empty(steps, np.complex128), np.empty(piece), np.empty(hops + 2, np.complex128)
-    waves[0], turn = 1, complex(math.cos(frequency), math.sin(frequency))
+    waves, taper, sizes = np.empty((2, steps)), np.empty(piece), np.empty((hops + 2, 2))
+    waves[0, 0], waves[1, 0], cosine, sine = 1, 0, math.cos(frequency), math.sin(frequency)
     for step in range(1, steps):
-        waves[step] = waves[step - 1] * turn
+        waves[0, step] = waves[0, step - 1] * cosine - waves[1, step - 1] * sine
+        waves[1, step] = waves[1, step - 1] * cosine + waves[0, step - 1] * sine
     for step in range(piece):
         taper[step] = 2 * math.sin(math.pi * (step + 0.5) / piece) ** 2 / piece
     for channel in range(len(standard)):
-        if not carriers[channel]:
-            continue
-        values = standard[channel]
-        for index in range(hops + 1):
-            begin, mean, leak, size = int(index * hop), 0.0, 0j, 0j
-            for step in range(piece):
-                mean += taper[step] * values[begin + step]
-                leak += taper[step] * waves[begin + step]
-                size += taper[step] * values[begin + step] * waves[begin + step]
-            sizes[index] = sizes[index + 1] = 2 * (size - mean * leak).conjugate()
-        for step in range(steps):
-            place = min(max((step - piece / 2) / max(hop, 1.0), 0.0), float(hops))
-            index = int(place)
-            values[step] -= ((sizes[index] + (place - index) * (sizes[index + 1] - sizes[index])) * waves[step]).real
+        for part in range(2 * carriers[channel]):
+            for index in range(hops + 1):
+                values, wave = standard[channel, int(index * hop) :], waves[part, int(index * hop) :]
+                mean = leak = size = 0.0
+                for step in range(piece):
+                    mean += taper[step] * values[step]
+                    leak += taper[step] * wave[step]
+                    size += taper[step] * values[step] * wave[step]
+                sizes[index, part] = sizes[index + 1, part] = 2 * (size - mean * leak)
+        for part in range(2 * carriers[channel]):
+            for index in range(-1, hops + 1):
+                begin = int(index * hop + piece / 2) if index >= 0 else 0
+                end = int((index + 1) * hop + piece / 2) if index < hops else steps
+                values, wave, size = standard[channel, begin:end], waves[part, begin:end], sizes[max(index, 0), part]
+                slope = (sizes[index + 1, part] - size) / max(end - begin, 1)
+                for step in range(len(values)):
+                    values[step] -= (size + slope * step) * wave[step]

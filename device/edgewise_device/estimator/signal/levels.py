@@ -62,7 +62,7 @@ class Levels:
     def suspect(self, level: int, trios: Sequence[Sequence[int]]) -> Flags:
         """Look for hidden causes behind these trios of channels, and return the channels that had none before."""
         before = self.together(level)
-        standard = np.empty((len(before), min(self.pyramid.held(level), self._plan.window(level), RECENT)), np.float32)
+        standard = np.empty((len(before), min(self._rows(level), RECENT)), np.float32)
         scaling = self._standardise(level, standard)[1]
         find_causes(standard, (scaling["scale"] > 0) & (scaling["resting"] < 0.5), trios, self.causes[level])
         self.forget_stretches()
@@ -94,12 +94,21 @@ class Levels:
             periods += [period for period in found if all(abs(period / other - 1) > 0.05 for other in periods)]
         return periods
 
-    def measure(self, share: float) -> None:
-        """Each level of which more than this share of the steps is new."""
-        for level in range(self.pyramid.levels):
-            rows = min(self.pyramid.held(level), self._plan.window(level))
-            if rows >= READY_STEPS and self.pyramid.steps(level) - self.measured[level] > share * rows:
-                self._measure(level, rows)
+    def stale(self, among: Ints | None = None, share: float = 0.3) -> list[int]:
+        """The levels of which more than this share of the steps is new since they were measured."""
+        return [
+            level
+            for level in (range(self.pyramid.levels) if among is None else sorted(set(among.tolist())))
+            if (rows := self._rows(level)) >= READY_STEPS
+            and self.pyramid.steps(level) - self.measured[level] > share * rows
+        ]
+
+    def measure(self, levels: list[int]) -> None:
+        for level in levels:
+            self._measure(level, self._rows(level))
+
+    def _rows(self, level: int) -> int:
+        return min(self.pyramid.held(level), self._plan.window(level))
 
     def _measure(self, level: int, steps: int) -> None:
         raw, end = self.pyramid.recent(level, steps), self.pyramid.steps(level)

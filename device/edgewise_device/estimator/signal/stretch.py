@@ -30,6 +30,8 @@ class Stretch:
         """For each channel, whether none is."""
         self.ages = _ages(joints, level)
         """Steps since the last gap, or since the stretch began."""
+        self.packed: dict[tuple[int, int], NDArray[np.uint64]] = {}
+        """What the screen for products has made of it."""
 
     @functools.cached_property
     def means(self) -> Singles:
