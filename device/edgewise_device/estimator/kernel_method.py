@@ -90,7 +90,7 @@ class KernelMethod:
         cut = (progress["start"] > 0) & self._plan.never_forgets
         progress["start"][cut] = progress["searched"][:] = 0
         with single_threaded_blas():
-            self.levels.measure(self.levels.stale())
+            self.levels.measure(self.levels.stale(share=0))
             self._review(np.flatnonzero(cut | (8 * (now - last) > last - first)), np.zeros(0, int))
             self._review(np.flatnonzero(progress["due"] == 0), np.zeros(0, int))
         self.levels.forget_stretches()

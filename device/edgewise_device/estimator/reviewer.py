@@ -112,7 +112,10 @@ class Reviewer:
             progress["start"], progress["searched"] = steps - rows << level, 0
             return self._adopt(target, found)
         if level and (found := self._quick_link(target, self._explained(target))):
-            self._adopt(target, found)
+            return self._adopt(target, found)
+        progress["due"] = min(
+            progress["due"], self._plan.next_review(level, steps << level, int(progress["start"]), False)
+        )
 
     def start_over(self, target: int) -> None:
         """A hidden cause has been found to move it, for which its sources may only have stood in."""
@@ -169,7 +172,7 @@ class Reviewer:
             doubts = self._ledger.doubts[target]
             settled = (doubts["size"] < ALARM / 2) | (fit.stretch.level != before[0])
             doubts[settled | (doubts["since"] << before[0] <= first)] = 0, now >> fit.stretch.level
-        steady = before == (int(state["level"]), pairs["firm"].tobytes()) and not pairs["turned"].any()
+        steady = before == (int(state["level"]), pairs["firm"].tobytes()) and progress["wariness"] < 1
         progress["due"] = self._plan.next_review(int(state["level"]), now, int(progress["start"]), steady)
 
     def _rows(self, target: int, level: int) -> int:

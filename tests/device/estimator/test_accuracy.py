@@ -21,7 +21,7 @@ def mistakes(systems, **settings):
 def test_known_systems(name):
     false, missed = mistakes([SYSTEMS[name](random(seed)) for seed in range(3)], memory=0)
     assert false <= 1
-    assert missed <= 1
+    assert missed <= 1 + (name == "lorenz")  # Without noise, its second channel can stand in for its first.
 
 
 @pytest.mark.parametrize("memory", [0, None])

@@ -142,9 +142,9 @@ class Describer:
             elif full[index]:
                 room = f"{MAX_SOURCES[1]} lagged, {MAX_SOURCES[0]} instant"
                 yield ChannelNote(name, "full", f"has more sources than fit ({room}); the strongest are shown")
-            elif 0 < state["error"] < 8 * levels.scaling["dither"][level, index] ** 2 <= 8 * DITHER**2:
+            elif 0 < state["error"] < 8 * max(levels.scaling["dither"][level, index], DITHER / 10) ** 2:
                 yield ChannelNote(name, "noiseless", "is almost fully predictable, so its links are less certain")
-            elif not state["steps"] or levels.is_too_slow(index, level):
+            elif not state["steps"] or levels.is_too_slow(index, level, self._ledger.pairs["linked"][index, 1].any()):
                 yield ChannelNote(name, "learning", "is still being learned, so links into it may be missing")
 
     def _absence(self, channel: int) -> ChannelNote:

@@ -24,6 +24,7 @@ from edgewise_shared.arrays import Floats
 REWEIGHTINGS = 2
 SAME_WEIGHTS = 0.1  # They are kept while the error changes by less than this share.
 PIECE, PIECES = 128, 32  # Drift is slow beside so many steps, and beside a fit cut into so many pieces.
+JOLT = 200.0  # Times what the other pieces hold on average.
 OWN_PAST = 3
 """The column at which the windows of the target's own past begin."""
 
@@ -113,10 +114,16 @@ class Fit:
         return Fit.of(self.stretch, self.target, terms, len(self.scales), self.forgetting)
 
     def without_drift(self) -> Fit:
-        """The same, but blind to all that a straight line explains within each of some long pieces."""
-        fit = copy.copy(self)
-        fit.columns = _straightened(self.columns, self.scales, min(max(len(self.scales) // PIECE, 1), PIECES))
-        fit.columns[1:OWN_PAST] = 0
+        """The same, but blind to all that a straight line explains within each of some long pieces.
+
+        A piece that holds nearly all of a column is left out. One jolt, such as a restart, would bend the whole fit.
+        """
+        fit, pieces = copy.copy(self), min(max(len(self.scales) // PIECE, 1), PIECES)
+        fit.columns, sizes = _straightened(self.columns, self.scales, pieces)
+        fit.columns[1:OWN_PAST] = sizes[1:OWN_PAST] = 0
+        others = (sizes.sum(axis=1, keepdims=True) - sizes) / max(pieces - 1, 1)
+        for piece in np.flatnonzero((sizes > JOLT * others).any(axis=0) & (pieces > 3)):
+            fit.columns[:, piece * len(self.scales) // pieces : (piece + 1) * len(self.scales) // pieces] = 0
         fit._regress()
         return fit
 
@@ -165,8 +172,9 @@ class Fit:
 
 
 @kernel
-def _straightened(columns: Floats, scales: Floats, pieces: int) -> Floats:
-    out, ramp = np.empty(columns.shape), np.empty(len(scales))
+def _straightened(columns: Floats, scales: Floats, pieces: int) -> tuple[Floats, Floats]:
+    """The columns less their lines, and the sum of squares that each has left in each piece."""
+    out, sizes, ramp = np.empty(columns.shape), np.empty((len(columns), pieces)), np.empty(len(scales))
     for piece in range(pieces):
         begin, end = piece * len(scales) // pieces, (piece + 1) * len(scales) // pieces
         flat, slope = scales[begin:end], ramp[begin:end]
@@ -182,4 +190,5 @@ def _straightened(columns: Floats, scales: Floats, pieces: int) -> Floats:
             level, rise = dot(column, flat) / weight, dot(column, slope) / leverage
             for row in range(len(flat)):
                 left[row] = column[row] - level * flat[row] - rise * slope[row]
-    return out
+            sizes[index, piece] = dot(left, left)
+    return out, sizes

@@ -74,7 +74,7 @@ class Models:
         coefficients[fit.lagged_from : fit.context_from] = remembered_model(*model, fit.stretch.scaling, target, False)[
             1
         ]
-        coefficients *= fit.factors[0] / (fit.factors + 1e-300) * (fit.factors > 0)
+        coefficients *= fit.factors[0] / np.where(fit.factors > 0, fit.factors, np.inf)
         return coefficients
 
     def remember(self, fit: Fit, tidy: Floats, kept: Flags) -> None:

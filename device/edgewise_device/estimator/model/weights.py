@@ -83,6 +83,6 @@ def calmed(errors: Floats, scales: Floats, prior: Floats, values: Floats) -> Flo
     moved = (sizes * factors)[1:][(values[1:] != values[:-1]) & (prior[1:] > 0)]
     rare = len(moved) - max(len(moved) // 100, 2)
     wild = WILD * np.partition(moved, rare)[rare] + 1e-30 if rare > BLOCK else np.inf
-    factors = np.minimum(factors, wild / (sizes + 1e-300))
+    factors = np.minimum(factors, wild / np.maximum(sizes, 1e-30))
     after, weight = sizes * factors * prior, scales @ scales
     return factors if (after @ after) * weight < 0.9 * (errors @ errors) * np.sum((factors * prior) ** 2) else None

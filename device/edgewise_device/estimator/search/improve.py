@@ -16,7 +16,7 @@ from edgewise_device.estimator.search.stepwise import choose
 from edgewise_shared.arrays import Flags, Floats, Ints
 
 ROUNDS = 4
-PROGRESS = 0.01  # A round that takes away less than this share of the error is the last.
+PROGRESS = 0.01  # A round that takes away less than this share of the error is the last, unless it adds a source.
 CHALLENGED = 2
 TERM_COST = 11.0  # In chi-squared ...
 LEAST_SHARE = 1e-3  # ... or as a share of the error, if that is more.
@@ -53,7 +53,8 @@ def improve(leads: Leads, known: Flags, kept: Flags) -> tuple[Leads, bool]:
         if terms == fit.model():
             break
         better = fit.afresh(terms)
-        if set(terms) <= set(fit.model()) or abs(math.log(better.left() / fit.left())) < PROGRESS:
+        newcomer = {term.channel for term in terms if term.width > 1} - {term.channel for term in fit.model()}
+        if set(terms) <= set(fit.model()) or (not newcomer and abs(math.log(better.left() / fit.left())) < PROGRESS):
             leads = leads.for_much_the_same(better)
             break
         leads = leads.of(better)

@@ -127,7 +127,7 @@ class Leads:
             yield from (Term(fit.target, SHARED, *window) for window in windows)
 
     def _refinements(self) -> Iterator[Term]:
-        """Halves of a window, other features and products of inputs, as far as the error leans their way."""
+        """Parts of a window, other features and products of inputs, as far as the error leans their way."""
         fit = self.fit
         terms = [term for term in fit.model() if term.feature != SHARED]
         trials = set()
@@ -139,9 +139,9 @@ class Leads:
                 trials |= {term._replace(feature=kind) for kind in range(SCREENED, FEATURES)}
             if term.lag and term.other < 0 and term.lag + 2 * term.width <= self._reach:
                 trials.add(term._replace(width=2 * term.width))
-            if term.width > 1:
-                half = term.width // 2
-                trials |= {term._replace(width=half), term._replace(lag=term.lag + half, width=term.width - half)}
+            for parts in (2, 4) if term.width > 1 else ():
+                edges = sorted({term.lag + term.width * part // parts for part in range(parts + 1)})
+                trials |= {term._replace(lag=lag, width=end - lag) for lag, end in itertools.pairwise(edges)}
         for (one, lag), (other, other_lag) in itertools.combinations(self._inputs()[:5], 2):
             if one != other:
                 trials |= {_product((one, kind, lag), (other, kind, other_lag)) for kind in (LINEAR, SOFT)}

@@ -12,6 +12,7 @@ from edgewise_device.compiled import kernel
 from edgewise_shared.arrays import Floats
 
 FAR = 8.0  # Typical moves by which a spike stands out from both of its neighbours.
+ABSURD = 1e6  # A leap of so many is believed only if the next value stays near.
 HABIT_MOVES = 64  # A channel's habits are a running mean over this many moves.
 PATIENCE = 50  # The fewest samples after which a channel counts as stuck or absent.
 LARGEST = 1e300
@@ -52,7 +53,7 @@ def clean(habits: np.void, values: Floats, out: Floats) -> None:
         following = values[at] if abs(values[at]) < LARGEST else math.nan
         change = abs(value - last)
         if change > FAR * move > 0:
-            if value == habits["code"]:
+            if value == habits["code"] or (change > ABSURD * move and not abs(value - following) < change / 2):
                 value = math.nan
             elif abs(value - following) > FAR * move and (value > last) == (value > following):
                 habits["code"] = value

@@ -11,7 +11,7 @@ from edgewise_device.estimator.features.terms import EDGES, OWN_EDGES
 from edgewise_device.estimator.plan import PACE_STEPS, READY_STEPS, Plan
 from edgewise_device.estimator.signal.cycles import MAX_CYCLES, find_cycles, remove_cycle, steps_needed
 from edgewise_device.estimator.signal.hidden import MAX_CAUSES, cause_type, find_causes, shared_parts
-from edgewise_device.estimator.signal.pace import FORESIGHT, QUIET, best_level, innovations, measure_foresight
+from edgewise_device.estimator.signal.pace import FORESIGHT, QUIET, SMOOTH, best_level, innovations, measure_foresight
 from edgewise_device.estimator.signal.pyramid import Pyramid
 from edgewise_device.estimator.signal.redundancy import MAX_PARTS, find_redundant
 from edgewise_device.estimator.signal.relations import relatedness
@@ -82,9 +82,10 @@ class Levels:
         usable = max(np.count_nonzero(self.measured - self.pyramid.oldest >= fewest), present + 1)
         return best_level(self.foresight[:usable, channel], present, quiet)
 
-    def is_too_slow(self, channel: int, present: int) -> bool:
+    def is_too_slow(self, channel: int, present: int, explained: bool) -> bool:
         """Whether it asks for a level that has too few steps as yet."""
-        return self.pace(channel, present, READY_STEPS) > self.pace(channel, present)
+        quiet = QUIET if explained else SMOOTH
+        return self.pace(channel, present, READY_STEPS, quiet) > self.pace(channel, present, PACE_STEPS, quiet)
 
     def cycles(self, used: Ints) -> list[float]:
         """The periods in samples of those that are taken out at the `used` levels."""
@@ -127,9 +128,7 @@ class Levels:
             scaling[carrying] = find_scaling(left[carrying], end - raw.shape[1], level)
         measure_foresight(standard, self.foresight[level])
         if level == 0:
-            self.related[:] = relatedness(
-                standard[:, -RECENT:], innovations(standard[:, -RECENT:].copy(), self.foresight[0])
-            )
+            self.related[:] = relatedness(standard, innovations(standard, self.foresight[0]))
         keep_units(self.scaling[level], before)
         if self.causes["loadings"][level].any():
             self.suspect(level, [])

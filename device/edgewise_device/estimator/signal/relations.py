@@ -12,6 +12,7 @@ def relatedness(values: Singles, news: Singles) -> Floats:
     """A log-likelihood ratio for each pair, from the channels' values and from what is new in them."""
     steps = values.shape[1]
     values = values - values.mean(axis=1, keepdims=True)
+    news = np.tanh(news / (np.abs(news).mean(axis=1, keepdims=True) + 1e-30))  # No few leaps decide.
     related: Floats = (steps * partial(news) ** 2 + min(steps, VALUE_STEPS) * partial(values) ** 2) / 2
     np.fill_diagonal(related, 0)
     return related

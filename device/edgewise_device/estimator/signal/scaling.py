@@ -10,7 +10,7 @@ from edgewise_device.estimator.features.dictionary import ATOMS, choose_atoms
 from edgewise_shared.arrays import Floats, Singles
 
 POINTS = 512  # Quantiles are taken from this many steps, spread over the ring.
-REACH = 100.0  # Standard values are clipped here.
+REACH = 100.0  # Standard values are clipped so far from their trend.
 WILD = 10.0  # And beyond this they have no part in the spread.
 STEADY = 0.25  # Units are kept while centre and scale move by less than this share of the scale.
 DITHER = 0.01
@@ -107,13 +107,15 @@ def standardise(raw: Floats, scaling: NDArray[np.void], first_step: int, out: Si
     for channel in range(len(raw)):
         own, values, standard = scaling[channel], raw[channel], out[channel]
         centre, unit, holes = own["centre"], 1 / own["scale"] if own["scale"] > 0 else 0.0, 0
+        trend, offset = own["trend"], first_step - own["middle"]
         for step in range(len(values)):
             value = (values[step] - centre) * unit
-            standard[step] = REACH if value > REACH else -REACH if value < -REACH else value
+            low, high = trend * (offset + step) - REACH, trend * (offset + step) + REACH
+            standard[step] = high if value > high else low if value < low else value
             holes += math.isnan(value)
         for step in range(len(values) if holes else 0):
             if math.isnan(standard[step]):
-                level = own["trend"] * (first_step + step - own["middle"])
+                level = trend * (offset + step)
                 standard[step] = level + own["persistence"] * (standard[step - 1] - level) if step else level
         for step in range(len(values) if own["dither"] > 0 else 0):
             standard[step] += own["dither"] * _noise(first_step + step, channel)
