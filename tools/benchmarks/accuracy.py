@@ -1,16 +1,18 @@
 """How right the graph is, on simulated systems that each trouble a link finder in another way.
 
-Every system has 3000 samples and is run on 10 seeds, once never forgetting, as `infer` does, and once with the device's
-memory. A link of the wrong kind or direction is both a false link and a missed one. The false-link rate is the share of
+A system has 3000 samples, and a plant 800 time constants. Each is run on 10 seeds, once as `infer` does and once as the
+device does. A link of the wrong kind or direction is both a false link and a missed one. The false-link rate is the share of
 runs on 8 unrelated channels, of mixed distributions and speeds, that end with any link. A change is timed from the
 sample at which a coupling is switched to the first `graph()`, asked every 64 samples, that shows it.
 """
 
+import functools
 from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from benchmarks import Row
+from benchmarks._plants import PLANTS, switches
 from benchmarks._systems import NUISANCES, SYSTEMS, Random, System, chain, found_links, lazy, past, unrelated
 from edgewise_device import OnlineEstimator
 
@@ -56,9 +58,20 @@ def delay(coupling: Callable[..., np.ndarray], appears: bool, seed: int) -> floa
     return np.inf
 
 
+def flicker(plant: Callable[..., System]) -> int:
+    """After the first 100,000, at a time constant of 20."""
+    samples = plant(np.random.default_rng(SEEDS[0]), 20, span=55_000)[0]
+    estimator = OnlineEstimator(samples.shape[1])
+    estimator.update(samples)
+    return sum(event.source is not None and event.sample > 100_000 for event in estimator.take_events())
+
+
 def measure() -> Iterator[Row]:
     for name, make in SYSTEMS.items():
         yield Row(name.capitalize(), tally(make))
+    for name, plant in PLANTS.items():
+        for pace in (3, 30, 300):
+            yield Row(f"{name.capitalize()}, time constant {pace}", tally(functools.partial(plant, pace=pace)))
     for nuisance in NUISANCES:
         yield Row(f"Chain with {nuisance}", tally(troubled(chain, nuisance)))
         yield Row(f"Unrelated with {nuisance}", tally(troubled(unrelated, nuisance)))
@@ -66,6 +79,10 @@ def measure() -> Iterator[Row]:
         streams = (unrelated(np.random.default_rng(1000 + run), length)[0] for run in range(runs))
         share = np.mean([bool(found_links(x, memory=0, false_link_rate=rate)) for x in streams])
         yield Row(f"False-link rate, {length:,} samples, {runs} runs", f"{share:.3f}", f"{rate}")
+    linked = [bool(found_links(switches(np.random.default_rng(1000 + run), 20_000), memory=0)) for run in range(100)]
+    yield Row("False-link rate, on/off channels, 20,000 samples, 100 runs", f"{np.mean(linked):.3f}", "0.05")
+    for name, plant in PLANTS.items():
+        yield Row(f"Link events in 1,000,000 steady samples, {name}", str(flicker(plant)), "at most 10")
     for name, coupling in COUPLINGS.items():
         for appears in (True, False):
             delays = [delay(coupling, appears, seed) for seed in range(20)]

@@ -1,11 +1,8 @@
 """The online estimator's speed and memory, through `OnlineEstimator` with the device's defaults, on one core.
 
-Streams are the emulator's scenarios. A steady rate is samples per second of CPU time in blocks of 1000, after the first
-8192, with the structure search included. The yardstick is the paper's Algorithm 1 with 9 atoms in vectorised NumPy,
-checked here against the compiled one.
-
-The BLAS share is the CPU time inside dsyrk, clocked call by call in a second run on the same samples, over the first
-run's whole time. It covers the running sums and the search's own sums, but not the filling of their design matrices.
+Streams are the emulator's scenarios. A rate is samples per second of CPU time in blocks of 1000, with the search and the
+monitor included, over the samples that follow the first 8192. Kinds of signal are compared over their second million.
+The yardstick is the paper's Algorithm 1 with 9 atoms in vectorised NumPy, checked here against the compiled one.
 
 The queue row replays the measured time of every update, multiplied by 10, against samples that arrive at 400 Hz, from
 an empty model and through five switches of the graph. The queue's room is for samples that arrive one by one, its worst
@@ -30,8 +27,8 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks import Row
-from benchmarks._blas_clock import BlasClock
 from benchmarks._numpy_algorithm1 import derivative_norms
+from benchmarks._plants import first_order, switches
 from edgewise_device import OnlineEstimator
 from edgewise_device.estimator.paper.method import TICK
 from edgewise_device.estimator.paper.scaling import MOMENTS, standardise
@@ -77,17 +74,6 @@ def rate(estimator: OnlineEstimator, samples: np.ndarray, one_by_one: bool = Fal
     return len(samples) / cpu_seconds(lambda: [estimator.update(block) for block in blocks])
 
 
-def blas_seconds_a_sample(name: str, sizes: tuple[int, ...]) -> list[float]:
-    clock, seconds = BlasClock(), []
-    for channels in sizes:
-        estimator, samples = settled(name, channels)
-        clock.reset()
-        rate(estimator, samples)
-        assert clock.calls, "the estimator no longer calls the routine that is being timed"
-        seconds.append(clock.seconds / len(samples))
-    return seconds
-
-
 def algorithm1_rates() -> tuple[float, float]:
     """In NumPy, and compiled."""
     settings = EstimatorSettings(method="subgradient", memory=0, atoms=9)
@@ -111,20 +97,30 @@ def steady_streams() -> Iterator[Row]:
     rates = {}
     for name in ("additive", "interacting"):
         narrow, wide = rates[name] = [rate(*settled(name, channels)) for channels in (8, 76)]
-        yield Row(f"Steady, 8 channels, {name}", f"{narrow:,.0f} samples/s, {narrow / yardstick:.0f}x NumPy", "50x")
-        yield Row(f"Steady, 76 channels, {name}", f"{wide:,.0f} samples/s, {wide / RATE:.0f}x real time", "10x")
-        yield Row("... cost per sample and channel", f"{8 * narrow / (76 * wide):.1f}x that at 8", "at most 3x")
+        yield Row(f"Steady, 8 channels, {name}", f"{narrow:,.0f} samples/s, {narrow / yardstick:.0f}x NumPy", "150x")
+        yield Row(f"Steady, 76 channels, {name}", f"{wide:,.0f} samples/s, {wide / RATE:.0f}x real time", "50x")
     widest = rate(*settled("additive", 256))
     yield Row("Steady, 256 channels, additive", f"{widest:,.0f} samples/s, {widest / RATE:.1f}x real time", "works")
-    floors = in_fresh_process(blas_seconds_a_sample, "additive", (8, 76))
-    for channels, in_blocks, floor in zip((8, 76), rates["additive"], floors, strict=True):
-        yield Row(f"Share of the time in the BLAS update, {channels} channels", f"{floor * in_blocks:.0%}")
+    for channels, in_blocks in zip((8, 76), rates["additive"], strict=True):
         single = rate(*settled("additive", channels), one_by_one=True)
         yield Row(
             f"One sample at a time, {channels} channels",
             f"{1e6 / single:.1f} us a call, {in_blocks / single:.1f}x the cost in blocks",
             "cheap",
         )
+
+
+def kinds_of_signal(length: int = 2_000_000) -> Iterator[Row]:
+    def late_rate(samples: np.ndarray) -> float:
+        estimator = OnlineEstimator(8)
+        estimator.update(samples[: length // 2])
+        return rate(estimator, samples[length // 2 :])
+
+    rng = np.random.default_rng(11)
+    fast, slow = (late_rate(np.hstack([first_order(rng, pace, length // pace)[0] for _ in "ab"])) for pace in (2, 100))
+    yield Row("A slow plant, 8 channels", f"{slow:,.0f} samples/s, {slow / fast:.1f}x a fast one ({fast:,.0f})", "3x")
+    noise, on_off = late_rate(rng.normal(size=(length, 8))), late_rate(switches(rng, length))
+    yield Row("On/off channels", f"{on_off:,.0f} samples/s, {noise / on_off:.1f}x the cost of noise", "at most 1.5x")
 
 
 def queue_room(channels: tuple[str, ...]) -> int:
@@ -141,7 +137,7 @@ def stalls(block: int = 8) -> Iterator[Row]:
         seconds, lambda queued, spent: max(queued - block, 0) + SLOWDOWN * spent * RATE, initial=0
     )
     peak, room, busy = max(waiting), queue_room(estimator.channels), SLOWDOWN * sum(seconds) * RATE / len(samples)
-    yield Row(f"Longest update of {block} samples, 76 channels", f"{max(seconds) * 1e3:.0f} ms")
+    yield Row(f"Longest update of {block} samples, 76 channels", f"{max(seconds) * 1e3:.0f} ms", "50 ms")
     yield Row(
         f"... the queue at {RATE} Hz on a core {SLOWDOWN}x slower",
         f"at most {peak:,.0f} of {room:,} samples, with the core {busy:.0%} busy"
@@ -175,7 +171,7 @@ def starts() -> Iterator[Row]:
         return time.perf_counter() - started
 
     with tempfile.TemporaryDirectory() as cache:
-        yield Row("Start, first compile", f"{seconds(cache):.1f} s", "under 40 s")
+        yield Row("Start, first compile", f"{seconds(cache):.1f} s", "12 s")
         yield Row(
             "Start, warm cache, median of 3", f"{np.median([seconds(cache) for _ in range(3)]):.2f} s", "under 2 s"
         )
@@ -184,6 +180,7 @@ def starts() -> Iterator[Row]:
 def measure() -> Iterator[Row]:
     warm_up(EstimatorSettings())
     yield from steady_streams()
+    yield from kinds_of_signal()
     yield from stalls()
     yield from memory()
     yield from starts()

@@ -1,7 +1,7 @@
-"""edgewise beside tigramite's PCMCI, in time and in F1 of the lagged links, on the emulator's scenarios.
+"""edgewise beside tigramite's PCMCI and Causal-TS, in time and in F1 of the lagged links, on the emulator's scenarios.
 
 F1 is over ordered pairs of different channels, whatever the lag. edgewise runs on its defaults for a recording, so it
-searches lags up to 8 and same-instant links too. Where a choice is open, it goes the peer's way:
+searches long lags and same-instant links too. Where a choice is open, it goes the peer's way:
 
 - PCMCI is told the true longest lag, 3, and looks for no same-instant link. Its time grows with both.
 - Its time is that of `run_pcmci` alone. That of `edgewise infer` is the whole process, reading the CSV file included.
@@ -11,6 +11,9 @@ ParCorr selects conditions at pc_alpha 0.01, and its F1 is also given at a false
 use all cores; PCMCI does so only through BLAS. CMIknn has 10% of the samples as neighbours, and selects conditions at a
 fixed threshold of 0.01 in place of its far slower shuffle test. There both sides have one core. Times are wall times,
 with a warm Numba cache.
+
+Causal-TS runs on its defaults, and both sides are timed in CPU time on one thread. It needs PyTorch, so it is no part of
+the bench extra: its rows appear after `.venv/bin/pip install causalts`.
 """
 
 import json
@@ -82,7 +85,7 @@ def against_parcorr(name: str, channels: int = 76, length: int = 3000) -> Iterat
     yield Row(
         f"`edgewise infer`, {channels} x {length}, {name}",
         f"{ours:.1f} s, {theirs / ours:.1f}x PCMCI with ParCorr ({theirs:.0f} s)",
-        "10x",
+        "60x",
     )
     yield Row(
         "... F1",
@@ -100,6 +103,7 @@ def against_cmiknn(channels: int = 8, length: int = 2000) -> Iterator[Row]:
             started = time.perf_counter()
             estimator = OnlineEstimator(system.channels, memory=0)
             estimator.update(samples)
+            estimator.conclude()
             links = [(link.source, link.target) for link in estimator.graph().links if link.kind == "lagged"]
             times.append(time.perf_counter() - started)
         result, theirs = run_pcmci(system, samples, CMIknn(knn=0.1, significance="fixed_thres", workers=1))

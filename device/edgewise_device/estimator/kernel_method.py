@@ -108,9 +108,8 @@ class KernelMethod:
         return self._wiring
 
     def _attend(self, now: int) -> None:
-        progress, levels = self._progress, self.models.state["level"]
-        used = sorted(set(levels.tolist()))
-        for level in used:
+        levels = self.models.state["level"]
+        for level in sorted(set(levels.tolist())):
             if now % (GLANCE << level) == 0:
                 self._glance(level, now)
         due = self._due()
@@ -125,8 +124,8 @@ class KernelMethod:
         self._next[0] = min(max(due.min(), now + TURN), now - now % every + every)
 
     def _due(self) -> Ints:
-        due: Ints = np.where(self._progress["check_due"], self._progress["check_due"], self._progress["due"])
-        return np.minimum(due, self._progress["due"])
+        review, check = self._progress["due"], self._progress["check_due"]
+        return np.where((check > 0) & (check < review), check, review)
 
     def _take_turn(self, now: int, targets: Ints) -> None:
         doubted = self._progress["check_due"][targets] > 0

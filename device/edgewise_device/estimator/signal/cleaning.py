@@ -58,6 +58,7 @@ def clean(habits: np.void, values: Floats, out: Floats) -> None:
             elif abs(value - following) > FAR * move and (value > last) == (value > following):
                 habits["code"] = value
                 value = min(max(value, min(last, following) - FAR * move), max(last, following) + FAR * move)
+            move = move if math.isnan(value) else max(move, abs(value - last) / ABSURD)
             change = FAR * move
         if value == last:
             habits["rest"] += 1
