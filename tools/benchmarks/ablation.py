@@ -1,10 +1,11 @@
 """What each rule of the estimator earns. It is switched off, and the wrong links are counted as `accuracy` does.
 
-The suite is all systems and nuisances, all plants at two paces, and the troubles below, on three seeds, as `infer` runs.
+The suite is all systems and nuisances, the plants, and the troubles below, on three seeds, as `infer` runs.
 T-bar decides no link, so it is judged by the strengths that it gives to links whose derivative norm is known.
 """
 
 import functools
+import itertools
 from collections import Counter
 from collections.abc import Callable, Iterator
 from unittest import mock
@@ -56,21 +57,25 @@ def restarted(rng: Random) -> System:
     return x, truth
 
 
+def loud_start(rng: Random) -> System:
+    x, truth = chain(rng, 10_000)
+    x[:500] *= 100
+    return x, truth
+
+
 def quick_link_on_a_slow_swell(rng: Random) -> System:
     x = rng.normal(size=(30_000, 3))
-    x[:, 1] += past(x[:, 0], 1)
+    x[12_000:, 1] += past(x[:, 0], 1)[12_000:]
     return x + 10 * lazy(lazy(rng.normal(size=x.shape), 0.995), 0.995), {(0, 1)}
 
 
 @functools.cache
 def suite() -> list[tuple[str, System]]:
-    makers = SYSTEMS | {
-        make.__name__.replace("_", " "): make for make in (with_total, restarted, quick_link_on_a_slow_swell)
-    }
-    makers |= {
-        f"{make.__name__} with {name}": troubled(make, name) for make in (chain, unrelated) for name in NUISANCES
-    }
-    makers |= {f"{name} at {pace}": functools.partial(PLANTS[name], pace=pace) for name in PLANTS for pace in (5, 150)}
+    troubles = with_total, restarted, loud_start, quick_link_on_a_slow_swell
+    makers = SYSTEMS | {make.__name__.replace("_", " "): make for make in troubles}
+    makers |= {f"{one.__name__} with {name}": troubled(one, name) for one in (chain, unrelated) for name in NUISANCES}
+    paces = [*itertools.product(PLANTS, [20]), ("oscillating", 500), ("first order", 1500)]
+    makers |= {f"{name} at {pace}": functools.partial(PLANTS[name], pace=pace, span=400) for name, pace in paces}
     return [(name, make(np.random.default_rng(seed))) for name, make in makers.items() for seed in SEEDS]
 
 

@@ -1,7 +1,7 @@
 """The online estimator's speed and memory, through `OnlineEstimator` with the device's defaults, on one core.
 
-Streams are the emulator's scenarios. A rate is samples per second of CPU time in blocks of 1000, with the search and the
-monitor included, over the samples that follow the first 8192. Kinds of signal are compared over their second million.
+Streams are the emulator's scenarios. A rate is samples per second of CPU time in blocks of 1000, the search and the
+monitor included, after the first 8192 samples. Kinds of signal are compared over their second million.
 The yardstick is the paper's Algorithm 1 with 9 atoms in vectorised NumPy, checked here against the compiled one.
 
 The queue row replays the measured time of every update, multiplied by 10, against samples that arrive at 400 Hz, from

@@ -12,10 +12,11 @@ use all cores; PCMCI does so only through BLAS. CMIknn has 10% of the samples as
 fixed threshold of 0.01 in place of its far slower shuffle test. There both sides have one core. Times are wall times,
 with a warm Numba cache.
 
-Causal-TS runs on its defaults, and both sides are timed in CPU time on one thread. It needs PyTorch, so it is no part of
-the bench extra: its rows appear after `.venv/bin/pip install causalts`.
+Causal-TS runs on its defaults, and both sides are timed in CPU time on one thread. It needs PyTorch, so it is no
+part of the bench extra: its rows appear after `.venv/bin/pip install causalts`.
 """
 
+import importlib.util
 import json
 import subprocess
 import sys
@@ -30,6 +31,8 @@ from sklearn.metrics import f1_score, precision_recall_curve
 from threadpoolctl import threadpool_limits
 
 from benchmarks import Row
+from benchmarks._plants import first_order
+from benchmarks._systems import found_links
 from edgewise_device import OnlineEstimator
 from edgewise_device.estimator.settings import EstimatorSettings
 from edgewise_device.online import warm_up
@@ -121,8 +124,32 @@ def against_cmiknn(channels: int = 8, length: int = 2000) -> Iterator[Row]:
     )
 
 
+def against_causal_ts(what: str, samples: np.ndarray, links: set[tuple[int, int]], target: str) -> Row:
+    import causalts
+    import pandas
+
+    true = np.zeros((samples.shape[1],) * 2, bool)
+    true[tuple(np.transpose(list(links)))] = True
+    with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
+        causalts.discover_df(pandas.DataFrame(samples[:300, :3], columns=list("abc")))
+        started = time.process_time()
+        found, ours = found_links(samples, memory=0), time.process_time() - started
+        graph = causalts.discover_df(pandas.DataFrame(samples).add_prefix("ch")).cg_tig
+        theirs = time.process_time() - started - ours
+    f1 = 2 * len(found & links) / (len(found) + len(links)), f1_score(pairs(true), pairs(graph[..., 1:].any(axis=2)))
+    measured = f"{ours:.2f} s, {theirs / ours:.1f}x Causal-TS ({theirs:.1f} s); F1 {f1[0]:.2f} against {f1[1]:.2f}"
+    return Row(f"`OnlineEstimator`, {what}", measured, target)
+
+
 def measure() -> Iterator[Row]:
     warm_up(EstimatorSettings(memory=0))
     yield from against_parcorr("additive")
     yield from against_parcorr("linear")
     yield from against_cmiknn()
+    if importlib.util.find_spec("causalts"):
+        wide, rng = scenario("additive", 76, SEED), np.random.default_rng(SEED)
+        links = {(wide.channels.index(link.source), wide.channels.index(link.target)) for link in wide.links}
+        yield against_causal_ts("76 x 3000", wide.samples(3000), links, "30x")
+        slow = np.hstack([first_order(rng, 250)[0] for _ in range(3)])[:, [0, 1, 2, 4, 5, 6, 8, 9, 10, 11]]
+        rows = {(start + stage, start + stage + 1) for start in (0, 3, 6) for stage in (0, 1)}
+        yield against_causal_ts("a slow plant, 10 x 200,000", slow, rows, "2x")
