@@ -1,9 +1,9 @@
 """How right the graph is, on simulated systems that each trouble a link finder in another way.
 
 A system has 3000 samples, and a plant 800 time constants. Each is run on 10 seeds, once as `infer` does and once as the
-device does. A link of the wrong kind or direction is both a false link and a missed one. The false-link rate is the share of
-runs on 8 unrelated channels, of mixed distributions and speeds, that end with any link. A change is timed from the
-sample at which a coupling is switched to the first `graph()`, asked every 64 samples, that shows it.
+device does. A link of the wrong kind or direction is both a false link and a missed one. The false-link rate is the
+share of runs on 8 unrelated channels, of mixed distributions and speeds, that end with any link. A change is timed from
+the sample at which a coupling is switched to the first `graph()`, asked every 64 samples, that shows it.
 """
 
 import functools
