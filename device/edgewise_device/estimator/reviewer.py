@@ -23,6 +23,7 @@ from edgewise_shared.arrays import Flags
 PATIENCE = 6.0  # What a link's score needs on top when it is tried again and again.
 AS_GOOD = 0.7  # A target moves to its own pace if its sources explain at least this share of what they did.
 SCANT = 0.02  # If they explain less than this, it also tries a level at which it is not SMOOTH.
+AMPLE = 0.3  # If more than this, a noiseless one stays. In a longer step its sources' sources would act too.
 GROWTH = 3.0  # Without a lead, better terms are looked for each time that the samples have grown by this factor.
 
 PROGRESS = np.dtype(
@@ -84,6 +85,8 @@ class Reviewer:
         bar = AS_GOOD * explained
         if pace == level and explained < SCANT:  # A slow source does too little within one step to be seen.
             pace, bar = max(self._levels.pace(target, level, quiet=SMOOTH), level), explained + SCANT / 10
+        elif explained > AMPLE and found and found.leads.fit.noiseless:
+            pace = min(pace, level)
         if pace != level and now >= 2 * progress["paced"] and self._rows(target, pace) >= GLANCE:
             moved = list(dict.fromkeys(_at_level(terms, 2.0 ** (level - pace))))
             other = self._search(target, pace, moved, self._rows(target, pace), self._patience(pace), afresh=True)

@@ -81,6 +81,11 @@ class Fit:
         return float(self.stretch.scaling[self.target]["resting"])
 
     @property
+    def noiseless(self) -> bool:
+        """Whether the target glides with almost no noise of its own, as in a simulation."""
+        return bool(self.stretch.scaling[self.target]["dither"] > 0) and self.resting < 0.5
+
+    @property
     def nearest(self) -> int:
         """The shortest lag of a source. A switch's mean hides when it moved in the last step, and its effects tell."""
         return 2 if self.stretch.level and self.resting > 0.5 else 1

@@ -20,6 +20,7 @@ PRODUCT_WORDS = 16  # Their screen reads this many times 64 steps ...
 PRODUCTS_PER_STEP = 100  # ... and tries this many products for each step of the fit, those with short lags first.
 FROM_SCREEN, FROM_ONE = 24, 6  # The most proposals that come from the screen, and from one channel in it.
 WORTH_A_TRIAL = 6.0  # The squared z-score that a proposal needs there.
+LATEST = 4  # Channels whose last values are multiplied in pairs.
 REFINED = 8  # The most terms whose variants are tried in one round.
 _BENDS = (SOFT, BUMP, RIPPLE)
 
@@ -145,6 +146,10 @@ class Leads:
         for (one, lag), (other, other_lag) in itertools.combinations(self._inputs()[:5], 2):
             if one != other:
                 trials |= {_product((one, kind, lag), (other, kind, other_lag)) for kind in (LINEAR, SOFT)}
+        if fit.noiseless:  # Its equation may multiply the latest values, of which none need show alone.
+            likely = dict.fromkeys([*dict(self._inputs()), *np.argsort(-self.lagged)[:LATEST].tolist()])
+            latest = [(channel, LINEAR, 1) for channel in likely if self._allowed[1, channel]][:LATEST]
+            trials |= {_product(*pair) for pair in itertools.combinations(latest, 2)}
         for newer, older in itertools.pairwise(sorted(term for term in terms if term.lag and term.other < 0)):
             if newer[:2] == older[:2] and newer.lag + newer.width == older.lag:
                 yield newer._replace(width=newer.width + older.width)
