@@ -95,7 +95,7 @@ def _cross_fit(
             continue
         products, whole = np.zeros((BLOCKS, size, size + 1)), np.empty((size, size))
         fitted, effect = np.empty(size), np.zeros(rows)
-        charge, paired = TERM_CHARGE * (size - 1), False
+        charge, paired = TERM_CHARGE * (size - 1) * (1 - resting / 2), False
         for one in range(size):
             fitted[one] = table[0, group[one]]
             paired |= terms[group[one], OTHER] >= 0

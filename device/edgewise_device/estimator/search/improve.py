@@ -17,7 +17,7 @@ from edgewise_shared.arrays import Flags, Floats, Ints
 
 ROUNDS = 4
 PROGRESS = 0.01  # A round that takes away less than this share of the error is the last, unless it adds a source.
-CHALLENGED = 2
+CHALLENGED = 3
 TERM_COST = 11.0  # In chi-squared ...
 LEAST_SHARE = 1e-3  # ... or as a share of the error, if that is more.
 TIE = 0.1  # Of two sources whose worth differs by less than this share, the one that acts sooner is the nearer cause.
