@@ -28,3 +28,8 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             os.fsync(folder)
         finally:
             os.close(folder)
+
+
+def copy_of(path: Path) -> Path:
+    """Where a small file is kept a second time, so that it can be put back after damage."""
+    return path.with_name(f"{path.name}.copy")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from edgewise_shared.atomic import replacing
+from edgewise_shared.atomic import copy_of, replacing
 
 
 class Remembered(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -32,19 +32,14 @@ class Memory(msgspec.Struct, frozen=True):
 
 
 def read_memory(file: Path) -> Memory:
-    """A damaged file gives way to its spare. Without either, the next header will tell."""
-    for copy in _copies(file) if file.exists() else ():
-        with contextlib.suppress(OSError, ValueError, msgspec.DecodeError):
-            if (memory := msgspec.json.decode(copy.read_bytes(), type=Memory)).version == 1:
-                return memory
+    """Without a sound file, the next header will tell."""
+    with contextlib.suppress(OSError, ValueError, msgspec.DecodeError):
+        if (memory := msgspec.json.decode(file.read_bytes(), type=Memory)).version == 1:
+            return memory
     return Memory()
 
 
 def write_memory(file: Path, memory: Memory) -> None:
-    for copy in _copies(file):
-        with contextlib.suppress(OSError), replacing(copy) as output:  # A full disk must not stop samples.
+    for path in (file, copy_of(file)):
+        with contextlib.suppress(OSError), replacing(path) as output:  # A full disk must not stop samples.
             output.write(msgspec.json.encode(memory))
-
-
-def _copies(file: Path) -> tuple[Path, Path]:
-    return file, file.with_suffix(".spare.json")

@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from edgewise_shared.atomic import replacing
+from edgewise_shared.atomic import copy_of, replacing
 from edgewise_shared.errors import EdgewiseError
 from edgewise_shared.events import EventType
 from edgewise_shared.packing import DamagedRecord
@@ -20,7 +20,7 @@ from edgewise_shared.store.spool import Pending, read_pending
 
 TOTALS = "totals.json"
 """A copy of the last committed status. Its `running` stays set until the service stops in order."""
-_COPIED = ("sensor*.json", "mqtt*.json")
+_COPIED = ("sensor.json", "mqtt*.json")
 
 
 @dataclass
@@ -102,7 +102,7 @@ def _mend_from_copies(folder: Path, found: Recovery) -> None:
     for path in _copied_files(folder):
         if is_damaged_json(path):
             with contextlib.suppress(OSError):
-                _write(path, _copy_of(path).read_bytes())
+                _write(path, copy_of(path).read_bytes())
             outcome = "there is no sound copy of it" if is_damaged_json(path) else "is put back from its copy"
             found.fault(f"{path.name} was damaged, and {outcome}")
 
@@ -112,17 +112,13 @@ def keep_copies(folder: Path, totals: Status) -> None:
     with contextlib.suppress(OSError):
         _write(folder / TOTALS, msgspec.json.encode(totals))
         for path in _copied_files(folder):
-            copy, content = _copy_of(path), path.read_bytes()
+            copy, content = copy_of(path), path.read_bytes()
             if not (copy.exists() and copy.read_bytes() == content) and not is_damaged_json(path):
                 _write(copy, content)
 
 
 def _copied_files(folder: Path) -> list[Path]:
     return [path for pattern in _COPIED for path in folder.glob(pattern)]
-
-
-def _copy_of(path: Path) -> Path:
-    return path.with_name(f"{path.name}.copy")
 
 
 def _write(path: Path, content: bytes) -> None:
