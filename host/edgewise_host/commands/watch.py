@@ -27,7 +27,7 @@ from edgewise_shared.cli import PATH_TEXT
     default=2.0,
     show_default=True,
     metavar="SECONDS",
-    help="How often to ask. Each answer costs the device one write to its card.",
+    help="How often to ask.",
 )
 @baud_option
 def command(device: str, channels: tuple[str, ...] | None, seconds: float, baud: int) -> None:
