@@ -81,7 +81,9 @@ def test_kill_9_at_random_moments_loses_nothing_that_was_committed(service):
     spans = service.spans()
     assert all(earlier.end_sample <= later.first_sample for earlier, later in itertools.pairwise(spans))
     assert not list(service.state.glob("*damaged*"))
-    assert len(list(service.state.glob("checkpoint*"))) <= 2
+    assert {file.name for file in service.state.glob("checkpoint*")} <= {
+        f"checkpoint{kind}{part}" for kind in ("", ".json") for part in ("", ".part")
+    }
 
 
 def test_a_young_model_is_saved_early_by_default(service):

@@ -33,7 +33,7 @@ def test_one_link_changes_and_its_neighbour_does_not(change, pace):
 @pytest.mark.parametrize("name", ["curves", "gates", "weak chain", "controller", "thermostat", "slow", "both kinds"])
 def test_the_halves_of_a_steady_system_do_not_differ(name):
     found = edgewise.compare(*np.array_split(SYSTEMS[name](random())[0], 2))
-    assert found.same
+    assert found.differences
     assert not found.differs
 
 

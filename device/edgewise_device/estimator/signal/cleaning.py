@@ -54,7 +54,7 @@ def clean(habits: np.void, values: Floats, out: Floats) -> None:
         change = abs(value - last)
         if change > FAR * move > 0:
             if value == habits["code"] or (change > ABSURD * move and not abs(value - following) < change / 2):
-                value = math.nan
+                habits["code"], value = value, math.nan
             elif abs(value - following) > FAR * move and (value > last) == (value > following):
                 habits["code"] = value
                 value = min(max(value, min(last, following) - FAR * move), max(last, following) + FAR * move)
@@ -68,7 +68,7 @@ def clean(habits: np.void, values: Floats, out: Floats) -> None:
             if change > 0:
                 habits["moves"] += 1
                 share = 1 / habits["moves"] if habits["moves"] < HABIT_MOVES else 1 / HABIT_MOVES
-                move += share * (change - move)
+                move += (share if move < ABSURD * change else 0.9) * (change - move)
                 habits["usual_rest"] += share * (min(habits["rest"], PATIENCE) - habits["usual_rest"])
                 habits["longest_rest"] = max(habits["rest"], habits["longest_rest"] * (1 - 1 / 8192))
             habits["rest"], last = 0, value
