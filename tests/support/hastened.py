@@ -44,10 +44,13 @@ class Hastened:
         """By this thread, to any file. The spool is in memory, and does not count."""
         return int(Path("/proc/thread-self/io").read_text().partition("wchar:")[2].split()[0])
 
+    def wait(self, seconds):
+        self._passed += seconds
+
     def run(self, seconds, asking=()):
         """At each step, a reader makes each wish in `asking`."""
         for _ in range(seconds // STEP_SECONDS):
-            self._passed += STEP_SECONDS
+            self.wait(STEP_SECONDS)
             for wish in asking:
                 (find_spool(self._folder) / f"{wish}-wanted").touch()
             self._service._receive(Block(self._names, next(self._blocks).round(5)))

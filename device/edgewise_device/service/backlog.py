@@ -37,7 +37,9 @@ class Backlog:
         self._skipped = 0.0
         """Samples since the last that was taken in, while refusing. Infinite after a gap of unknown length."""
         self._last_refusal = -math.inf
-        self._items: deque[Block | Event] = deque()
+        self.arrival = 0.0
+        """When the newest of what has been taken was put in, by `time.monotonic`."""
+        self._items: deque[tuple[Block | Event, float]] = deque()
         self._lock = threading.Lock()
 
     @property
@@ -66,7 +68,7 @@ class Backlog:
                 self.samples += len(item.samples)
             elif size > self.capacity and self._items:
                 return
-            self._items.append(item)
+            self._items.append((item, time.monotonic()))
             self.size = size
 
     def take(self) -> Block | Event | None:
@@ -74,15 +76,16 @@ class Backlog:
         with self._lock:
             if not self._items:
                 return None
-            first = self._items.popleft()
+            first, self.arrival = self._items.popleft()
             taken = _cost(first)
             parts = []
             while self._items and taken < _BATCH_BYTES and isinstance(first, Block):
-                following = self._items[0]
+                following, _ = self._items[0]
                 if isinstance(following, Event) or following.gap or following.channels != first.channels:
                     break
                 parts.append(following.samples)
-                taken += _cost(self._items.popleft())
+                _, self.arrival = self._items.popleft()
+                taken += _cost(following)
             self.size -= taken
             if isinstance(first, Block):
                 self.samples -= len(first.samples) + sum(map(len, parts))

@@ -4,8 +4,7 @@ The two counts differ by an offset that changes when a crash sets the model back
 number under which it was stored.
 """
 
-import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from msgspec.structs import replace
 
@@ -14,8 +13,9 @@ from edgewise_shared.incidents import Incident
 
 
 class IncidentLog:
-    def __init__(self, journal: Journal) -> None:
-        self._journal = journal
+    def __init__(self, journal: Journal, time_of: Callable[[int], float]) -> None:
+        """`time_of` gives the time at which so many samples had come."""
+        self._journal, self._time_of = journal, time_of
         self._stored = journal.writer
         self.numbers: dict[int, int] = {}
         """For each incident that the model has open, from its `sample` there to that in the store."""
@@ -32,16 +32,17 @@ class IncidentLog:
                 self._journal.raw.keep_around(sample, channels)
             elif not earlier:  # It had ended before a crash set the model back.
                 continue
-            shift, now = sample - incident.sample, time.time()
+            shift = sample - incident.sample
             traces = incident.traces if self._journal.traces.share > 0 else ()
             stamped = replace(
                 incident,
                 sample=sample,
-                time=earlier.time if earlier else now,
+                time=earlier.time if earlier else self._time_of(sample),
                 traces=tuple(replace(trace, first_sample=trace.first_sample + shift) for trace in traces),
             )
             if incident.end is not None:
-                stamped = replace(stamped, end=max(sample, incident.end + offset), end_time=now)
+                end = max(sample, incident.end + offset)
+                stamped = replace(stamped, end=end, end_time=self._time_of(end))
             self._stored.add_incidents([stamped])
 
     def resume(self, numbers: dict[int, int], replayed: Iterable[Incident], offset: int, sample: int) -> list[Incident]:
@@ -67,4 +68,4 @@ class IncidentLog:
         for number in sorted(self._stored.open_incidents.keys() - self.numbers.values()):
             incident = self._stored.open_incidents[number]
             detail = f"{incident.detail.removesuffix('.')} (its end was not seen: {why})"
-            self._stored.add_incidents([replace(incident, detail=detail, end=sample, end_time=time.time())])
+            self._stored.add_incidents([replace(incident, detail=detail, end=sample, end_time=self._time_of(sample))])

@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Callable, Mapping
+from typing import NamedTuple
 
 import msgspec
 
@@ -22,6 +23,13 @@ from edgewise_shared.snapshot import RawSamples, Snapshot, Span
 log = logging.getLogger("edgewise.service")
 
 _GRAPH_SHARE = 0.02
+
+
+class _Arrival(NamedTuple):
+    """So many samples had come by this time of the monotonic clock."""
+
+    samples: int
+    time: float
 
 
 class Pipeline:
@@ -49,7 +57,8 @@ class Pipeline:
         between repeat the last one, whose `samples` tells its age."""
         self.window: OpenWindow | None = None
         self._ration = SnapshotRation(chosen=settings.service.window is not None)
-        self._incidents = IncidentLog(journal)
+        self._incidents = IncidentLog(journal, self._time_of)
+        self._earlier = self._latest = _Arrival(self.samples, time.monotonic())
         self._gap = self.samples > 0
         self._graph: Graph | None = None
         self._graph_affordable = 0.0
@@ -103,7 +112,11 @@ class Pipeline:
         self._settings.estimator.check_budget(saved.memory_bytes, len(saved.channels))
         return saved
 
-    def take(self, item: Block | Event) -> None:
+    def take(self, item: Block | Event, arrival: float | None = None) -> None:
+        """Records are dated by `arrival`, on the monotonic clock, however long the item has waited."""
+        count = 0 if isinstance(item, Event) else len(item.samples)
+        self._earlier = self._latest._replace(samples=self.samples)
+        self._latest = _Arrival(self.samples + count, arrival or time.monotonic())
         if isinstance(item, Event):
             self.close_window("gap")
             self._record(item, log_it=item.type == "model_restarted")
@@ -172,15 +185,28 @@ class Pipeline:
         estimator.update(samples)
         self.window.add(samples)
         self.samples += len(samples)
+        offset = self.samples - estimator.samples
         for event in estimator.take_events():
-            self._record(event, samples_ago=estimator.samples - event.sample)
-        self._incidents.record(estimator.take_incidents(), self.samples - estimator.samples, len(self.channels))
+            self._store(event, event.sample + offset, self._time_of(event.sample + offset))
+        self._incidents.record(estimator.take_incidents(), offset, len(self.channels))
 
-    def _record(self, event: Event, *, samples_ago: int = 0, log_it: bool = False) -> None:
+    def _record(self, event: Event, *, log_it: bool = False) -> None:
+        """For what happens between two samples."""
         if log_it:
             log.warning("%s", event)
-        stamped = msgspec.structs.replace(event, sample=self.samples - samples_ago, time=event.time or time.time())
-        self._journal.writer.add_events([stamped])
+        self._store(event, self.samples, event.time or self._time_of(self.samples + 1))
+
+    def _store(self, event: Event, sample: int, when: float) -> None:
+        self._journal.writer.add_events([msgspec.structs.replace(event, sample=sample, time=when)])
+
+    def _time_of(self, samples: int) -> float:
+        """When so many had come, in Unix seconds. It is right even if the clock has been set since."""
+        earlier, period = self._earlier, self.period or 0.0
+        if samples <= earlier.samples:
+            came = earlier.time - (earlier.samples - samples) * period
+        else:
+            came = max(self._latest.time - max(self._latest.samples - samples, 0) * period, earlier.time)
+        return time.time() - (time.monotonic() - came)
 
     def graph(self) -> Graph | None:
         """The same object until more samples come, or for a little longer while `behind`."""
@@ -197,7 +223,8 @@ class Pipeline:
         """The samples since the last snapshot, if there are any, with the graph as it was last described."""
         if (window := self.window) and (graph := self._graph or self.graph()):
             sums = window.sums()
-            span = Span(self.channels, window.first_sample, sums.count, time.time(), window.gap, *self._faults())
+            end = self._time_of(self.samples)
+            span = Span(self.channels, window.first_sample, sums.count, end, window.gap, *self._faults())
             return Snapshot(span, sums, graph)
         return None
 

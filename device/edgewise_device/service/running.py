@@ -133,7 +133,7 @@ class _Service:
         pipeline.period = self._sensors.period
         pipeline.behind = self._backlog.size > _BEHIND_BYTES
         if item := self._backlog.take():
-            pipeline.take(item)
+            pipeline.take(item, self._backlog.arrival)
         if paused and not item:
             pipeline.close_window("pause")
         elif pipeline.window and time.monotonic() - pipeline.window.opened > LONGEST_WINDOW_SECONDS:

@@ -1,10 +1,17 @@
+import time
+
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from edgewise_device.service.backlog import Backlog
 from edgewise_shared.events import Event
 from edgewise_shared.samples import Block
+from edgewise_shared.snapshot import Status
+from edgewise_shared.store.reader import open_store
+from support.hastened import hastened
+from support.services import stream
 
 
 def numbered(start, length, channels=("a", "b"), **flags):
@@ -57,3 +64,24 @@ def test_abandoned_samples_count_as_lost():
     backlog = Backlog(100_000)
     backlog.put(numbered(0, 30))
     assert (backlog.abandon(), backlog.lost, backlog.take()) == (30, 30, None)
+
+
+def test_records_are_dated_by_when_their_samples_came_however_long_they_waited(tmp_path):
+    samples = stream(6000)
+    samples[4000:, 1] += 30
+    backlog = Backlog(1_000_000)
+    with hastened(tmp_path, 4, 1) as device:
+        device.pipeline.period, start = 1.0, time.time()
+        for part in np.split(samples, 60):
+            device.wait(len(part))
+            backlog.put(Block(("pump", "flow", "level", "valve"), part))
+        for item in iter(backlog.take, None):
+            device.pipeline.take(item, backlog.arrival)
+        device.journal.commit(Status(), None)
+    with open_store(tmp_path) as store:
+        history = store.history()
+        events, incidents = list(history.events()), list(history.incidents())
+        dated = [(span.end_sample, span.time) for _, span in history.numbered_spans()]
+    assert events and incidents and dated
+    for sample, moment in [*dated, *((one.sample, one.time) for one in (*events, *incidents))]:
+        assert moment - start == pytest.approx(sample, abs=2)
