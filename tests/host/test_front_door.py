@@ -63,6 +63,24 @@ def test_a_frame_an_array_and_a_path_give_one_graph(frame, tmp_path):
     assert edgewise.infer(frame, drop="spare").graph.channels == ("pump", "<b>flow")
 
 
+def test_the_levels_of_a_frame_name_its_channels(frame):
+    with edgewise.open_recording(frame.stack()) as stacked:
+        assert stacked.channels == tuple(frame)
+    with edgewise.open_recording(pd.concat({"north": frame}, axis=1)) as nested:
+        assert nested.channels == ("north.pump", "north.<b>flow", "north.spare")
+
+
+def test_data_and_options_of_the_wrong_kind_are_named(frame):
+    for data, options, cause in [
+        (frame["pump"], {}, "only one channel"),
+        ({"pump": 1.0, "flow": 2.0}, {}, "a value for every row"),
+        (frame, {"period_s": "10s"}, "number of seconds"),
+        (frame, {"decimal": ","}, "point, comma"),
+    ]:
+        with pytest.raises(edgewise.EdgewiseError, match=cause):
+            edgewise.infer(data, **options)
+
+
 def test_a_result_shows_itself_in_a_notebook_a_figure_and_a_report(frame, tmp_path):
     found = edgewise.infer(frame)
     assert ("pump -&gt; &lt;b&gt;flow" in found._repr_html_(), "<b>" in found._repr_html_()) == (True, False)

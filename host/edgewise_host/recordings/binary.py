@@ -74,6 +74,10 @@ def npy_table(file: BinaryIO, recording: Recording, options: RecordingOptions) -
 
 def memory_table(data: Any, recording: Recording, options: RecordingOptions) -> Table:
     """From a DataFrame of pandas or Polars, columns by name, or an array."""
+    if hasattr(data, "to_frame") and not hasattr(
+        data, "columns"
+    ):  # A Series, which may be stacked by a level of its index.
+        data = data.to_frame("value" if data.name is None else data.name)
     if not hasattr(data, "columns") and not hasattr(data, "keys"):
         recording.form = "an array"
         with _parsing(recording):
@@ -88,10 +92,11 @@ def memory_table(data: Any, recording: Recording, options: RecordingOptions) -> 
     pairs[:0] = [("index" if level.name is None else level.name, level) for level in levels]
     with _parsing(recording):
         columns = [_plain(column) for _, column in pairs]
-    if len(set(map(len, columns))) != 1:
+    if not all(map(np.ndim, columns)) or len(set(map(len, columns))) != 1:
         raise recording.refusal("has no columns, or columns of different lengths. Give each a value for every row.")
     parts = ([column[rows] for column in columns] for rows in _slices(len(columns[0]), len(columns)))
-    table = _table([str(name) for name, _ in pairs], parts, len(columns[0]), recording, options)
+    names = [".".join(filter(None, map(str, name))) if isinstance(name, tuple) else str(name) for name, _ in pairs]
+    table = _table(names, parts, len(columns[0]), recording, options)
     if levels and levels[0].name is None and columns[0].dtype.kind in "iu":
         table.unusable[0] = COUNTER
     return table

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import numbers
 import re
 
 import click
@@ -14,6 +15,7 @@ from edgewise_shared.option_groups import option_group
 from edgewise_shared.text import time_unit
 
 _UNITS = UNITS | {"d": UNITS["days"]}
+_CHOICES = {"date_order": ("day", "month", "year"), "decimal": ("point", "comma"), "channels_in": ("columns", "rows")}
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -41,8 +43,11 @@ class RecordingOptions:
     """Whether times and counters set the order of a table's rows, and its gaps."""
 
     def __post_init__(self) -> None:
-        if self.period_s is not None and not 0 < self.period_s < math.inf:
-            raise SettingError(f"The period is {self.period_s} s, but must be above 0.")
+        if self.period_s is not None and not (isinstance(self.period_s, numbers.Real) and 0 < self.period_s < math.inf):
+            raise SettingError(f"The period is {self.period_s!r}, but must be a number of seconds above 0.")
+        for name, choices in _CHOICES.items():
+            if (given := getattr(self, name)) not in (None, *choices):
+                raise SettingError(f"{name} is {given!r}, but must be one of: {', '.join(choices)}.")
         try:
             "".encode(self.encoding)  # Refuses codecs that are not for text.
         except LookupError:
@@ -81,12 +86,14 @@ _OPTIONS = (
     click.option(
         "--split-by", multiple=True, metavar="COLUMN", callback=split_names, help="The column that names the device."
     ),
-    click.option("--date-order", type=click.Choice(["day", "month", "year"]), help="What 01/02/03 starts with."),
+    click.option("--date-order", type=click.Choice(_CHOICES["date_order"]), help="What 01/02/03 starts with."),
     click.option(
-        "--decimal", type=click.Choice(["point", "comma"]), help="The decimal mark, if the file leaves doubt."
+        "--decimal", type=click.Choice(_CHOICES["decimal"]), help="The decimal mark, if the file leaves doubt."
     ),
     click.option("--header-line", type=click.IntRange(min=0), metavar="N", help="The line of names; 0 for none."),
-    click.option("--channels-in", type=click.Choice(["columns", "rows"]), help="Of an array that is wider than long."),
+    click.option(
+        "--channels-in", type=click.Choice(_CHOICES["channels_in"]), help="Of an array that is wider than long."
+    ),
     click.option("--encoding", default="utf-8", metavar="NAME", help="Of a text file, such as cp1252."),
     click.option(
         "--ignore-time", "use_time", flag_value=False, default=True, help="Take the rows as evenly spaced and in order."
