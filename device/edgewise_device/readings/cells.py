@@ -50,7 +50,7 @@ MISSING = (
     r"(?i:[-+]?(?:nan(?:\(\w*\))?|inf(?:inity)?|ovf|1\.#\w+)|n/?a|n\.a\.|<na>|nat|null|none|nil|missing|err(?:or)?"
     r"|unknown|unavailable|undefined|#(?:n/?[av]|[a-z]+(?:/0)?[!?]|#+)|[-\u2013\u2014?*.]+)"
 )
-UNIT = r"(?:[^\W\d_]|[%°*$€£\ufffd])[^\s\d,;:=]{0,11}\d?"
+UNIT = r"(?:[^\W\d_]|[%°*$€£\ufffd])[^\s\d,;:=]{0,11}(?:[23]/[a-z]{1,3}|\d)?"
 
 _MONTH = r"(?:jan|feb|m[aä]r|mrz|apr|ma[yi]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]*\.?"
 _DIGITS_DAY = r"\d{1,4}(?:-\d\d?-|/\d\d?/|\.\d\d?\.)\d{1,4}"

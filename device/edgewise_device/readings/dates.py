@@ -21,6 +21,10 @@ _MONTHS = np.array(
         )
     ]
 ).ravel()
+_ZONE_HOURS = {"WET": 0, "WEST": 1, "BST": 1, "CET": 1, "CEST": 2, "MEZ": 1, "MESZ": 2, "EET": 2, "EEST": 3, "JST": 9}
+_ZONE_HOURS |= {"EST": -5, "EDT": -4, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7, "AEST": 10, "AEDT": 11}
+"""CST and IST each name several zones, so they count as none."""
+_ZONES = np.array([(int.from_bytes(name[:3].lower().encode()), 3600 * hours) for name, hours in _ZONE_HOURS.items()])
 _AM, _PM, _Z, _UTC, _GMT, _DAYS = (int.from_bytes(name) for name in (b"am", b"pm", b"z", b"utc", b"gmt", b"day"))
 _COLON, _POINT, _COMMA, _PLUS, _MINUS, _ZERO, _A, _SPACE, _ROUND, _SQUARE = b":.,+-0a (["
 _UMLAUT, _UMLAUT_A = "ä".encode()
@@ -82,6 +86,9 @@ def add_date(data: Bytes, at: int, end: int, fields: Ints, seconds: Floats, row:
                     if _MONTHS[k] == number and month_at < 0:
                         month_at, fields[dates] = dates, k % 12 + 1
                         dates += 1
+            for k in range(len(_ZONES) if times and not zoned else 0):
+                if _ZONES[k, 0] == number:
+                    zone, zoned = _ZONES[k, 1], True
             before = 0
             continue
         while at < end and 0 <= data[at] - _ZERO <= 9 and at - start < 18:

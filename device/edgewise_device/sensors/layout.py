@@ -61,6 +61,7 @@ class Layout:
         self.ordered = rounds <= 1.1 * samples + 1
         """Whether the lines of a sample keep their order, so that a missing line cannot shift those after it."""
         self._always_whole = sum(len(line.fields) < len(self.regular) for line in lines) <= 1
+        self._ever_whole = any(len(line.fields) >= len(self.regular) for line in lines)
         seen = self._by_column(lines)
         self._hex = not self.labels and _is_hex(lines)
         self._signed_words = self._hex and any(map(_crosses_zero, seen))
@@ -118,7 +119,7 @@ class Layout:
         return short or (self._always_whole and self.ordered and self.regular[-1] - column > 1)
 
     def _stops_early(self, line: Line) -> bool:
-        lacks = len(line.fields) < len(self.regular) and not self.spans_lines
+        lacks = len(line.fields) < len(self.regular) and self._ever_whole and not self.spans_lines
         return lacks and not (self.ordered and self.labels[self.regular[-1]] in line.labels)
 
     def refine(self, lines: Sequence[Line]) -> None:

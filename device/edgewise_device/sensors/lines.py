@@ -59,7 +59,7 @@ _LABEL = re.compile(rf"""(?:"([^"]*)"|'([^']*)'|([{_LETTER}][^\0-\x1f:=,;|"'{{}}
 _IN_VALUE = r"""[^ \t,;|&{}\[\]()"':=]"""
 # After a space comes a unit or the next label. Only what follows it, or its being a common unit, tells which.
 _COMMON_UNIT = r"(?:\*|\xc2?\xb0|deg)?[CF]|%(?:RH)?|[mk]?(?:V|A|W|Wh|g|m)|[hk]?Pa|m?bar|pp[mb]|lu?x|cm|rpm|Hz|m?s|dBm?"
-_UNIT_APART = rf" [{_LETTER}%*]+(?:/[{_LETTER}]+\^?\d?)?(?= *(?:[,;|\t]|$)|  )| (?:{_COMMON_UNIT})(?= [^:=])"
+_UNIT_APART = rf" [{_LETTER}%*]+(?:[23]?/[{_LETTER}]+\^?\d?)?(?= *(?:[,;|\t]|$)|  )| (?:{_COMMON_UNIT})(?= [^:=])"
 _VALUES = {
     decimal_comma: re.compile(
         rf"""(?:"([^"]*)"|'([^']*)'|({STAMP}|{number}{_IN_VALUE}*+(?! *[:=])(?:{_UNIT_APART})?))(?=[ \t,;|&\]}})]|$)""",

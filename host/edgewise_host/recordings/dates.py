@@ -3,6 +3,8 @@
 Each date is read in all three orders, and the one under which time runs most evenly is taken.
 """
 
+import re
+
 import numpy as np
 
 from edgewise_device.readings.dates import ORDERS, ZONE
@@ -16,7 +18,7 @@ class DateReader:
     def __init__(self, calendar: Calendar, order: str | None, example: str) -> None:
         self._calendar = calendar
         likeliest = "month" if example.lower().rstrip(". ").endswith(("am", "pm", ".m")) else "day"
-        likeliest = "year" if "-" in example[:3] else likeliest
+        likeliest = "year" if re.match(r"\d\d?-\d", example) else likeliest
         self._unevenness = np.array(
             [0.01 * (name != likeliest) + 1e12 * (order not in (None, name)) for name in ORDERS]
         )

@@ -36,6 +36,7 @@ FORMS = [
     ("", "A0: {} A1: {} A2: {}\n", ("A0", "A1", "A2")),
     ("", "Level 1={} Level 2={}, Level 3={}\n", ("Level 1", "Level 2", "Level 3")),
     ("", "P(W):{},S:{}W,Q:{}var\n", ("P(W)", "S", "Q")),
+    ("", "feed: {} m3/h, vent: {} Nm³/h, level: {}\n", ("feed", "vent", "level")),
     ("", "Température: {} °C Humidity: {}%  Wind: {} m/s\n", ("Température", "Humidity", "Wind")),
     ("", "temp {} rh {} p {}\n", NAMED),
     ("", "X{} Y{} Z{}\n", ("X", "Y", "Z")),

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
+from edgewise import open_recording
 from support.recordings import read
 
 VALUES = np.random.default_rng(0).normal(size=(200, 2)).round(3)
@@ -73,6 +74,33 @@ def test_dates_however_spelled(tmp_path, form):
 )
 def test_dates_over_several_columns(tmp_path, header, form, separator):
     check(read(tmp_path / "table", table(TIMES.strftime(form), header, separator)))
+
+
+def test_a_day_comes_before_the_name_of_its_month(tmp_path):
+    times = pd.date_range("2026-05-14 10:00", periods=200, freq="10s")
+    (tmp_path / "table").write_text(table(times.strftime("%d-%b-%y %H:%M:%S")))
+    assert start_of(tmp_path / "table").startswith("2026-05-14T10:00:00")
+
+
+@pytest.mark.parametrize("form", ["%Y-%m-%d %H:%M:%S %Z", "%a %b %d %H:%M:%S %Z %Y"])
+@pytest.mark.parametrize("zone", ["Europe/Berlin", "Europe/London", "America/New_York"])
+def test_a_zone_may_be_abbreviated(tmp_path, form, zone):
+    times = pd.date_range("2026-10-20", periods=200, freq="2h", tz=zone)  # Summer time ends within them.
+    assert read(tmp_path / "table", table(times.strftime(form))).cuts == []
+    assert start_of(tmp_path / "table") == times[0].isoformat()
+
+
+def test_a_log_with_a_time_on_each_reading_keeps_its_shorter_numbers(tmp_path):
+    times = pd.date_range("2026-05-14 10:00", periods=200, freq="10s").strftime("%Y-%m-%d_%H:%M:%S")
+    values = VALUES.round(2)
+    lines = (f"{time} a: {a}\n{time} b: {b}\n" for time, (a, b) in zip(times, values, strict=True))
+    assert_array_equal(read(tmp_path / "log", "".join(lines)).values, values)
+
+
+def start_of(path):
+    with open_recording(path) as recording:
+        list(recording.blocks())
+    return recording.clock.text(0)
 
 
 def test_durations_as_pandas_writes_them(tmp_path):
