@@ -146,18 +146,22 @@ class Reviewer:
         if not afresh and firm.any():
             expected = compare(fit, self._models.coefficients_for(fit), firm)[0]
             kept = firm & (expected < UNTESTED) & (pairs["turned"] == 0)
+        staying = {term for term in terms if term.involves(kept)}
         leads, full = self._leads(fit), bool(progress["full"])
         # A lead that came to nothing is followed again only when it has doubled, or has long been left.
         grown = rows << level > GROWTH * progress["searched"] and (bool(terms) or leads.surprise > 0)
         if afresh or grown or leads.surprise > 2 * progress["fruitless"]:
             progress["fruitless"] = max(leads.surprise, 0)
             progress["searched"] = progress["searched"] if afresh else max(rows << level, progress["searched"])
-            leads, full = improve(leads, linked, kept)
+            leads, full = improve(leads, linked, staying)
         else:
             progress["fruitless"] /= 2
-            chosen = select(fit, linked, kept)[0]
+            chosen = select(fit, linked, staying)[0]
             leads = leads if chosen == fit.model() else leads.of(fit.afresh(chosen))
-        return Finding(leads, judge(leads.fit, self._bar + patience), kept, full) if leads.fit.steps > 0 else None
+        if leads.fit.steps <= 0:
+            return None
+        verdicts = judge(leads.fit, self._bar + patience)
+        return Finding(leads, verdicts, kept & ~verdicts["passes"], full)
 
     def _adopt(self, target: int, found: Finding | None) -> None:
         progress, pairs, state = self.progress[target], self._ledger.pairs[target], self._models.state[target]

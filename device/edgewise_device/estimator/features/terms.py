@@ -11,7 +11,7 @@ import numpy as np
 
 from edgewise_device.compiled import kernel
 from edgewise_device.estimator.features.dictionary import LINEAR, SOFT, STORED, feature, unsoften
-from edgewise_shared.arrays import Floats, Ints, Singles
+from edgewise_shared.arrays import Flags, Floats, Ints, Singles
 
 EDGES = np.array([0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 11, 13, 17, 25, 33, 49, 65, 97, 129, 193, 257, 385, 513])
 """Of the windows in which a source is looked for, in steps. The first window is the same instant."""
@@ -28,6 +28,10 @@ class Term(NamedTuple):
     """The channel of a second factor, if there is one."""
     other_feature: int = LINEAR
     other_lag: int = 0
+
+    def involves(self, sources: Flags) -> bool:
+        """`sources` is [instant or lagged, channel]."""
+        return any(sources[min(self.lag, 1), factor] for factor in (self.channel, self.other) if factor >= 0)
 
 
 CHANNEL, FEATURE, LAG, WIDTH, OTHER, OTHER_FEATURE, OTHER_LAG = range(7)

@@ -103,7 +103,7 @@ class Models:
         if kept.any():
             before = dict(zip(self.terms_of(target), self.terms[target], strict=False))
             for index, term in enumerate(terms):
-                if term in before and any(kept[min(term.lag, 1), factor] for factor in term[::OTHER] if factor >= 0):
+                if term in before and term.involves(kept):
                     records[index] = before[term]
                     records["coefficient"][index] *= self.scaling["scale"][target, target] / scaling["scale"][target]
             scaling[kept.any(axis=0)], strength[kept] = (

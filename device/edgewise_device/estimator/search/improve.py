@@ -1,7 +1,6 @@
 """Improves a model: propose, choose, and again while that changes something."""
 
 import collections
-import itertools
 import math
 
 import numpy as np
@@ -13,7 +12,7 @@ from edgewise_device.estimator.model.models import MAX_SOURCES, MAX_TERMS
 from edgewise_device.estimator.model.regression import RIDGE, sweep_in
 from edgewise_device.estimator.search.proposals import Leads
 from edgewise_device.estimator.search.stepwise import choose
-from edgewise_shared.arrays import Flags, Floats, Ints
+from edgewise_shared.arrays import Flags, Floats
 
 ROUNDS = 4
 PROGRESS = 0.01  # A round that takes away less than this share of the error is the last, unless it adds a source.
@@ -23,16 +22,16 @@ LEAST_SHARE = 1e-3  # ... or as a share of the error, if that is more.
 TIE = 0.1  # Of two sources whose worth differs by less than this share, the one that acts sooner is the nearer cause.
 
 
-def select(fit: Fit, known: Flags, kept: Flags) -> tuple[list[Term], bool]:
+def select(fit: Fit, known: Flags, kept: set[Term]) -> tuple[list[Term], bool]:
     """The terms that pay, and whether a source found no room.
 
-    Both flags are [instant or lagged, source]. `known` sources pay no entry, and the terms of `kept` ones stay.
+    Sources that are `known`, by [instant or lagged, source], pay no entry. The `kept` terms stay.
     """
     layout, channels = fit.layout, known.shape[1]
     costs = _costs(fit)
     entries = np.where(known, 0, _entry(channels))
     entries[:, fit.target] = 0
-    stays = _involving(layout, kept)
+    stays = np.array([term in kept for term in fit.terms])
     costs[stays] = -np.inf
     table, full = fit.table.copy(), False
     for kind, begin, end in fit.runs():
@@ -43,13 +42,12 @@ def select(fit: Fit, known: Flags, kept: Flags) -> tuple[list[Term], bool]:
     return [fit.terms[column] for column in range(fit.lagged_from, fit.context_from) if stays[column]], full
 
 
-def improve(leads: Leads, known: Flags, kept: Flags) -> tuple[Leads, bool]:
+def improve(leads: Leads, known: Flags, kept: set[Term]) -> tuple[Leads, bool]:
     """The leads of a better fit than that of `leads`, and whether a source found no room."""
     full = False
     for _ in range(ROUNDS):
-        fit, proposals = leads.fit, leads.proposals()
-        proposals = list(itertools.compress(proposals, ~_involving(np.array(proposals, int).reshape(-1, 7), kept)))
-        terms, full = select(fit.with_terms(fit.model() + proposals), known, kept)
+        fit = leads.fit
+        terms, full = select(fit.with_terms(fit.model() + leads.proposals()), known, kept)
         if terms == fit.model():
             break
         better = fit.afresh(terms)
@@ -61,13 +59,13 @@ def improve(leads: Leads, known: Flags, kept: Flags) -> tuple[Leads, bool]:
     return challenge(leads, known, kept), full
 
 
-def challenge(leads: Leads, known: Flags, kept: Flags) -> Leads:
+def challenge(leads: Leads, known: Flags, kept: set[Term]) -> Leads:
     """Try to do without the sources that are spread over most lags. One may only stand in for one of its effects."""
     lags = {(term.channel, term.lag) for term in leads.fit.model() if term.lag and term.other < 0}
     lags = {(channel, lag) for channel, lag in lags if channel != leads.fit.target}
     for source, count in collections.Counter(channel for channel, _ in sorted(lags)).most_common(CHALLENGED):
         fit = leads.fit
-        if count > 1 and not kept[1, source]:
+        if count > 1 and all(term.channel != source for term in kept):
             rival = leads.without(source)
             price, bare = _price(fit), _price(rival.fit)
             for _ in range(2):
@@ -104,13 +102,6 @@ def _price(fit: Fit) -> float:
     sources = set(fit.layout[lagged, ::OTHER].flat) - {-1, fit.target}
     fees = float(_costs(fit)[lagged].sum()) + len(sources) * _entry(len(fit.stretch.raw))
     return fit.usable * math.log(max(fit.table[0, 0], RIDGE)) + fees
-
-
-def _involving(layout: Ints, sources: Flags) -> Flags:
-    kinds = np.minimum(layout[:, LAG], 1)
-    first, second = layout[:, CHANNEL], layout[:, OTHER]
-    involved: Flags = (sources[kinds, first] & (first >= 0)) | (sources[kinds, second] & (second >= 0))
-    return involved
 
 
 def tidied(fit: Fit) -> Floats:

@@ -36,7 +36,7 @@ class Leads:
         self._scores[:, :, 0] *= allowed[0, :, None]
         self._scores[:, :, 1:] *= allowed[1, :, None, None]
         self._scores[:, :, 1 : fit.nearest] *= np.arange(len(self._scores))[:, None, None] == fit.target
-        self._scores[fit.stretch.two_valued, LINEAR + 1 :] = 0
+        self._scores[fit.stretch.straight, LINEAR + 1 :] = 0
         self.lagged: Floats = self._scores[:, :, 1:].max(axis=(1, 2))
         """The best squared z-score of each channel."""
         self.instant: Floats = self._scores[:, :, 0].max(axis=1)
@@ -79,10 +79,10 @@ class Leads:
         return [term for term in proposed if term not in had]
 
     def _straightened(self, term: Term) -> Term:
-        two_valued = self.fit.stretch.two_valued
-        if two_valued[term.channel]:
+        straight = self.fit.stretch.straight
+        if straight[term.channel]:
             term = term._replace(feature=LINEAR)
-        return term._replace(other_feature=LINEAR) if term.other >= 0 and two_valued[term.other] else term
+        return term._replace(other_feature=LINEAR) if term.other >= 0 and straight[term.other] else term
 
     def _from_screen(self) -> Iterator[Term]:
         by_channel = self._scores.reshape(len(self._scores), -1)
@@ -140,6 +140,9 @@ class Leads:
                 trials |= {term._replace(feature=kind) for kind in range(SCREENED, FEATURES)}
             if term.lag and term.other < 0 and term.lag + 2 * term.width <= self._reach:
                 trials.add(term._replace(width=2 * term.width))
+            if term.lag and term.other < 0 and fit.stretch.straight[term.channel]:  # All its lags are much alike.
+                edges = EDGES[fit.nearest : EDGES.searchsorted(self._reach + 1, "right")].tolist()
+                trials |= {term._replace(lag=lag, width=end - lag) for lag, end in itertools.pairwise(edges)}
             for parts in (2, 4) if term.width > 1 else ():
                 edges = sorted({term.lag + term.width * part // parts for part in range(parts + 1)})
                 trials |= {term._replace(lag=lag, width=end - lag) for lag, end in itertools.pairwise(edges)}

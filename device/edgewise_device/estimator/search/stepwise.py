@@ -9,6 +9,8 @@ from edgewise_device.estimator.features.terms import CHANNEL, OTHER
 from edgewise_device.estimator.model.regression import COLLINEAR, RIDGE, group_of, group_product, sweep
 from edgewise_shared.arrays import Floats, Ints
 
+SWAP_COST = 3.0
+
 
 @kernel
 def choose(
@@ -60,6 +62,24 @@ def choose(
                 costs[column] = math.inf
         elif best >= 0 and size < room[0]:
             sweep(table, best)
-        else:
+        elif not _swap(table, terms, begin, end, costs, error / steps):
             break
     return full
+
+
+@kernel
+def _swap(table: Floats, terms: Ints, begin: int, end: int, costs: Floats, noise: float) -> bool:
+    """Put a better term of the same sources in the place of one that is in. It may be too alike to pay beside it."""
+    leaving, coming, profit = -1, -1, SWAP_COST
+    for old in range(begin, end):
+        for new in range(begin, end if table[old, old] < 0 else begin):
+            if terms[new, CHANNEL] == terms[old, CHANNEL] and terms[new, OTHER] == terms[old, OTHER]:
+                share = table[old, new] / table[old, old]
+                gain = (table[0, new] - share * table[0, old]) ** 2 / (table[new, new] - share * table[old, new])
+                gain = (gain + table[0, old] ** 2 / table[old, old]) / noise + costs[old] - costs[new]
+                if table[new, new] > COLLINEAR and gain > profit:
+                    leaving, coming, profit = old, new, gain
+    if leaving >= 0:
+        sweep(table, leaving)
+        sweep(table, coming)
+    return leaving >= 0

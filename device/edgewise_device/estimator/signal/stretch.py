@@ -10,6 +10,7 @@ from edgewise_device.compiled import kernel
 from edgewise_device.estimator.features.dictionary import BUMP, LINEAR, RIPPLE, SCREENED, SOFT, WIDTH
 from edgewise_shared.arrays import Flags, Floats, Ints, Singles
 
+FEWEST_MOVES = 12
 WIDTHS = 9  # Windows are up to 2**7 steps wide, and are compared with the next.
 
 
@@ -45,13 +46,14 @@ class Stretch:
         return _spreads(self.features[:SCREENED].reshape(-1, len(self.ages)))
 
     @functools.cached_property
-    def two_valued(self) -> Flags:
-        """The channels that are nearly always at one end of their range. Any curve through two points is a line."""
+    def straight(self) -> Flags:
+        """The channels that show no curve: they are nearly always at one end of their range, or have barely moved."""
         low, high = self.scaling["low"][:, None], self.scaling["high"][:, None]
         some = self.raw[:, :: 1 + self.raw.shape[1] // 512]
         ends = np.array([(np.abs(some - end) < 0.1 * (high - low)).sum(axis=1) for end in (low, high)])
-        two_valued: Flags = 2 * (np.isfinite(some).sum(axis=1) - ends.sum(axis=0)) < ends.min(axis=0)
-        return two_valued
+        straight: Flags = 2 * (np.isfinite(some).sum(axis=1) - ends.sum(axis=0)) < ends.min(axis=0)
+        straight |= (1 - self.scaling["resting"]) * self.raw.shape[1] < FEWEST_MOVES
+        return straight
 
 
 @kernel
