@@ -1,9 +1,10 @@
 """A channel's healthy model, which predicts each step from the channel's own past and from its sources.
 
 A step is the mean of 2**level samples. Values are centred and scaled. A source enters in four shapes: as it is, bent to
-saturate, that squared, and times the channel's last step, as an open window does. Each past is a ring that is written
-twice, so that its newest values always lie in one run, newest first, and a prediction is two dot products. NaN in a
-past makes the prediction NaN, so that a channel is not judged until a hole has aged out.
+saturate, that times itself or a partner among the sources, and times the channel's last step, as an open window does.
+Each past is a ring that is written twice, so that its newest values always lie in one run, newest first, and a
+prediction is two dot products. NaN in a past makes the prediction NaN, so that a channel is not judged until a hole
+has aged out.
 """
 
 import math
@@ -24,6 +25,7 @@ MODEL = np.dtype(
         *((name, np.int64) for name in ("inputs", "level", "steps")),  # No inputs: no model.
         *((name, np.float64) for name in ("constant", "mean_push", "usual", "spread", "low", "high")),
         *((name, np.int64, INPUTS) for name in ("input", "patience", "hole")),  # The channel itself, then its sources.
+        *((name, np.int64, INPUTS) for name in ("partner", "partner_age")),  # A place among the inputs, or 0 for none.
         *((name, np.float64, INPUTS) for name in ("centre", "per_unit", "offered", "held")),
         ("own_weights", np.float32, OWN_TAPS),
         ("own_past", np.float32, 2 * OWN_TAPS),
@@ -69,6 +71,7 @@ def predict(model: np.void) -> tuple[float, float]:
             bent, lane = value / math.sqrt(1 + value * value), at + SHAPES * (place - 1)
             for copy in (lane, lane + length):
                 past[copy], past[copy + 1], past[copy + 2], past[copy + 3] = value, bent, bent * bent, bent * own
+    _multiply_partners(model, at, width)
     push = dot(model["source_weights"], past, at, length) - model["mean_push"]
     at = -model["steps"] & (OWN_TAPS - 1)
     expected = model["constant"] + push + own_part(model, model["own_past"], at)
@@ -76,6 +79,16 @@ def predict(model: np.void) -> tuple[float, float]:
         held[0] = min(max(expected, min(model["low"], own)), max(model["high"], own))
     model["own_past"][at] = model["own_past"][at + OWN_TAPS] = held[0]
     return math.nan if hole[0] else held[0] - expected, push
+
+
+@lean_kernel
+def _multiply_partners(model: np.void, at: int, width: int) -> None:
+    past = model["source_past"]
+    for place in range(1, model["inputs"]):
+        if model["partner"][place]:
+            lane = at + SHAPES * (place - 1)
+            other = past[at + model["partner_age"][place] * width + SHAPES * (model["partner"][place] - 1)]
+            past[lane + 2] = past[lane + 2 + SOURCE_TAPS * width] = past[lane + 1] * other
 
 
 @lean_kernel

@@ -45,7 +45,7 @@ def judge(
             if leaps and move > LEAP * sensor["move"] and sensor["spacing"]:
                 for ahead in range(row + 1, row + 1 + LOOKAHEAD):
                     if abs(rows[ahead, channel] - sensor["value"]) < move / 2:
-                        value = math.nan
+                        value, watches[channel]["despiked"] = math.nan, True
             steps[0, sample & 1, channel] = value = read(sensor, sample, value)
             news |= sensor["news"] > 0
             if models[channel]["level"]:

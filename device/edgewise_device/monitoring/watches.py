@@ -33,13 +33,13 @@ WATCH = np.dtype(
     + [(name, np.float64) for name in ("first_evidence", "bars_passed", "distances", "offset", "offsets")]
     + [(name, np.int64) for name in ("hold", "quiet_needed", "longest", "lasted", "quiet", "offset_steps")]
     + [("first_test", np.int64)]
-    + [(name, np.bool_) for name in ("deviating", "news", "suspect", "young")]
+    + [(name, np.bool_) for name in ("deviating", "news", "suspect", "young", "despiked")]
     + [("astray", np.float32, 2 * OWN_TAPS)],
     align=True,
 )
 """`age` counts the steps since the evidence was last zero. `top` is its highest since then, if that was `suspect`.
 `bias` and `power` follow the errors' mean and mean square at `rate`. A deviation has `lasted` so many steps, of which
-the last were `quiet`.
+the last were `quiet`. In a step that was `despiked`, the spike may have been the true answer to a sudden push.
 
 In health, `astray` is a ring of the errors. In a deviation it holds how far the channel is from the course that it
 would have taken; `offset` is that smoothed, and `offsets` its sum over `offset_steps`.
@@ -62,10 +62,11 @@ def weigh(model: np.void, state: np.void, error: float, push: float, grain: floa
     evidence, top, bar, age = state["evidence"], state["top"], state["bar"], state["age"]
     at, error, known = -model["steps"] & (OWN_TAPS - 1), error - state["bias"], not math.isnan(error)
     state["astray"][at] = state["astray"][at + OWN_TAPS] = error if known else 0.0
+    slack, state["despiked"] = (1.0 if state["despiked"] else SLACK) * (push - state["last_push"]), False
     if not known:
         state["jitter"] = 0
         return SUSPICION
-    power, grain, slack = max(state["power"], 1.0), grain * model["per_unit"][0], SLACK * (push - state["last_push"])
+    power, grain = max(state["power"], 1.0), grain * model["per_unit"][0]
     state["tolerance"], state["last_push"] = state["tolerance"] / 2 + slack * slack + TINY, push
     spread = math.sqrt(max(model["spread"] * model["spread"] * power, grain * grain) + state["tolerance"])
     error /= spread

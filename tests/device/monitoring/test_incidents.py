@@ -172,3 +172,20 @@ def test_averaged_incidents_count_samples_as_they_were_given():
     samples[16_000:17_000, 1] += 5
     (incident,) = incidents_of(samples, average=4)
     assert (incident.sample, incident.end) == pytest.approx((16_010, 17_000), abs=4 * 64)
+
+
+def test_a_flash_that_its_source_explains_is_no_fault():
+    lamp = np.cumsum(np.random.default_rng(1).random(300) < 0.5).repeat(100) % 2
+    lamp[20_050::1001] ^= 1
+    light = 380 * np.roll(lamp, 1) + 2 * noise(30_000)[:, 0]
+    assert after(5000, incidents_of(np.column_stack([lamp, light]))) == []
+
+
+@pytest.mark.parametrize("lags", [(1, 1), (1, 4), (4, 1)])
+def test_a_channel_that_follows_a_product_of_two_sources_is_watched_closely(lags):
+    samples = noise(9000)
+    valve, head = (np.roll(samples[:, column], lag) for column, lag in enumerate(lags))
+    samples[:, 2] = valve + head + 2 * np.tanh(valve) * np.tanh(head) + 0.2 * samples[:, 2]
+    samples[8000:8200, 2] += 0.6
+    (incident,) = after(2000, incidents_of(samples))
+    assert (incident.cause, incident.sample) == ("ch3", pytest.approx(8010, abs=10))
