@@ -1,7 +1,8 @@
 """Signs become incidents: one for each fault, however many channels it moves.
 
 A channel's model is given its sources, so a channel that merely follows a fault shows no sign. Where several do, the
-first is blamed, unless another went wrong as early, and is either its source or further astray.
+first is blamed, unless another went wrong as early, and is either its source or further astray. A drifting sensor
+often shows first in what it drives, so of two faint signs the source's is blamed.
 """
 
 import numpy as np
@@ -85,19 +86,27 @@ class Casebook:
         return case
 
     def _related(self, sign: Sign, deviating: NDArray[np.bool_]) -> int | None:
-        """A case that holds the channel, that grew just as its trouble began, or that holds a deviating neighbour."""
+        """A case that holds the channel, that grew just as its trouble began, or that holds a deviating neighbour.
+
+        A faint sign returns to a case that is still astray or has just ended. A clear one may be a new fault.
+        The longer a case has been spreading, the longer it may pause.
+        """
         models, channel, cases = self._models, sign.channel, self.cases
         latest = cases["joined"].max(axis=1)
         moment = max(self._watches["hold"][channel] << models["level"][channel], 48) // 4
-        lull = sign.since - cases["end"]
+        lull, spread = sign.since - cases["end"], latest - cases["sample"]
+        member, astray = cases["joined"][:, channel] > 0, cases["active"] & deviating
         neighbours = np.zeros(len(models), bool)
         neighbours[targets_of(models, channel)] = sign.strength < FAINT
         neighbours[sources_of(models[channel])] = True
         for fitting in (
             cases["active"][:, channel] | (cases["sample"] == sign.sample),
-            (cases["joined"][:, channel] > 0) & (lull > 0) & (lull <= 8 * moment) & (0 < sign.strength < FAINT),
-            (latest > 0) & (cases["sample"] - 4 * moment <= sign.since) & (sign.since <= latest + moment),
-            (cases["active"] & neighbours & deviating).any(axis=1) & (sign.kind not in ABSENCES),
+            member & astray.any(axis=1) & (sign.strength < FAINT),
+            member & (lull > 0) & (lull <= 8 * moment) & (0 < sign.strength < FAINT),
+            (latest > 0)
+            & (cases["sample"] - 4 * moment <= sign.since)
+            & (sign.since <= latest + np.maximum(moment, spread // 2)),
+            (astray & neighbours).any(axis=1) & (sign.kind not in ABSENCES),
         ):
             if fitting.any():
                 return int((latest * fitting).argmax())
@@ -108,7 +117,10 @@ class Casebook:
             return False
         if sign.channel == case["cause"]:
             return sign.kind in ABSENCES
-        likelier = case["sources"][sign.channel] or sign.strength > case["strength"]
+        drives, driven = case["sources"][sign.channel], case["cause"] in sources_of(self._models[sign.channel])
+        if drives != driven and max(sign.strength, case["strength"]) < FAINT:
+            return bool(drives)
+        likelier = drives or sign.strength > case["strength"]
         return bool(sign.kind == WOKE or (likelier and sign.since <= case["since"]))
 
 

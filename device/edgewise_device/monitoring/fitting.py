@@ -91,9 +91,8 @@ def _solve(scaled: Floats, windows: list[Windows], partners: Ints, usable: Flags
 def _partners(sources: Floats, lags: Ints, errors: Floats) -> Ints:
     """Pair the sources whose products go with the errors, best first. A partner acts no sooner than its source."""
     values = np.array([row[OWN_TAPS - lag : len(row) - lag] for row, lag in zip(sources, lags.tolist(), strict=True)])
-    squares = values * values
-    weighted = errors * values / np.sqrt(1 + squares)
-    gains = (weighted @ values.T) ** 2 / (weighted**2 @ squares.T + 1e-300) * (lags >= lags[:, None])
+    weighted = errors * values
+    gains = (weighted @ values.T) ** 2 / (weighted**2 @ (values**2).T + 1e-300) * (lags >= lags[:, None])
     np.fill_diagonal(gains, 0)
     partners = np.zeros((2, 1 + len(sources)), int)
     while gains.max() > WORTH:
@@ -131,7 +130,7 @@ def _table(scaled: Floats, windows: list[Windows], partners: Ints) -> tuple[Floa
     bent = np.divide(sources, np.sqrt(1 + sources * sources), out=totals[1:, 1, 1:])
     np.square(bent, out=totals[1:, 2, 1:])
     for place in np.flatnonzero(partners[0]).tolist():
-        totals[place, 2, 1:] = bent[place - 1] * np.roll(scaled[partners[0, place]], partners[1, place])
+        totals[place, 2, 1:] = scaled[place] * np.roll(scaled[partners[0, place]], partners[1, place])
     np.multiply(bent[:, 1:], scaled[0, :-1], out=totals[1:, 3, 2:])
     table = np.empty((len(OWN_WINDOWS) + SHAPES * sum(map(len, windows[1:])) + 2, length - OWN_TAPS))
     widths: list[int] = []

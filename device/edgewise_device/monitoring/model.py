@@ -1,10 +1,10 @@
 """A channel's healthy model, which predicts each step from the channel's own past and from its sources.
 
 A step is the mean of 2**level samples. Values are centred and scaled. A source enters in four shapes: as it is, bent to
-saturate, that times itself or a partner among the sources, and times the channel's last step, as an open window does.
-Each past is a ring that is written twice, so that its newest values always lie in one run, newest first, and a
-prediction is two dot products. NaN in a past makes the prediction NaN, so that a channel is not judged until a hole
-has aged out.
+saturate, that squared, and times the channel's last step, as an open window does. Where a source has a partner, their
+product takes the square's place. Each past is a ring that is written twice, so that its newest values always lie in one
+run, newest first, and a prediction is two dot products. NaN in a past makes the prediction NaN, so that a channel is
+not judged until a hole has aged out.
 """
 
 import math
@@ -88,7 +88,7 @@ def _multiply_partners(model: np.void, at: int, width: int) -> None:
         if model["partner"][place]:
             lane = at + SHAPES * (place - 1)
             other = past[at + model["partner_age"][place] * width + SHAPES * (model["partner"][place] - 1)]
-            past[lane + 2] = past[lane + 2 + SOURCE_TAPS * width] = past[lane + 1] * other
+            past[lane + 2] = past[lane + 2 + SOURCE_TAPS * width] = past[lane] * other
 
 
 @lean_kernel

@@ -9,6 +9,7 @@ from edgewise_device.monitoring.signs import MISSING, NOTHING, RECOVERED, STUCK,
 
 LARGEST = 1e140  # Larger values count as missing, since sums of their squares could overflow.
 LOOKAHEAD = 2  # A leap that is over within this many samples is a spike.
+SPIKES = 16  # Long spikes that are remembered.
 LEAP = 8.0  # In the channel's usual moves.
 HABIT = 1024.0  # Moves over which a channel's habits are averaged.
 MISSING_AFTER = 50.0
@@ -22,13 +23,15 @@ DORMANT = 2000.0  # The shortest rest whose end is news.
 SENSOR = np.dtype(
     [(name, np.float64) for name in ("value", "before", "low", "high", "move", "rest", "spacing", "grain")]
     + [(name, np.float64) for name in ("moves", "still", "longest", "stuck_after")]
-    + [(name, np.int64) for name in ("seen_at", "back_at", "news", "since")]
+    + [(name, np.int64) for name in ("seen_at", "back_at", "news", "since", "spikes")]
+    + [("spiked_at", np.int64, SPIKES)]
     + [(name, np.bool_) for name in ("missing", "stuck")],
     align=True,
 )
 """`move` and `rest` are the mean size of a change and the mean count of readings between two. `spacing` is the mean
 count of samples between readings, or 0 before the first. `grain` is the error that says nothing, because the channel
-only moves in such steps. `news` is the kind of a sign, which happened at `since`.
+only moves in such steps. `news` is the kind of a sign, which happened at `since`. `spiked_at` is a ring of the
+samples at which a spike of two samples began. The pyramid keeps those, so a fit must leave them out itself.
 """
 
 

@@ -12,7 +12,7 @@ from edgewise_device.estimator.signal.pyramid import Pyramid
 from edgewise_device.monitoring.casebook import PLANT, SENSOR, TRACE_LENGTH, TRACES, UNKNOWN, moved
 from edgewise_device.monitoring.model import OWN_TAPS, sources_of, targets_of
 from edgewise_device.monitoring.past import recent
-from edgewise_device.monitoring.signs import ABSENCES, DRIFTED, NEVER, SHIFTED, WOKE
+from edgewise_device.monitoring.signs import ABSENCES, DRIFTED, NEVER, NOISIER, SHIFTED, WOKE
 from edgewise_device.monitoring.stream import rehearse
 from edgewise_device.monitoring.watches import WATCH
 from edgewise_shared.arrays import Floats
@@ -58,6 +58,12 @@ class _Stretch:
         course: Floats = self._replay(blind)[1]
         return course / float(self._model["per_unit"][0, 0]) + float(self._model["centre"][0, 0])
 
+    def without(self, source: int, times: Floats, change: Floats) -> Floats:
+        """The steps as they would be if that source had not had this change."""
+        steps = self.steps.copy()
+        steps[1 + sources_of(self._model[0]).tolist().index(source)] -= np.interp(self.times, times, change)
+        return steps
+
     def _replay(self, steps: Floats) -> Floats:
         model, result = self._model.copy(), np.empty((2, steps.shape[1]))
         model["patience"][0, 0] = NEVER
@@ -73,6 +79,7 @@ def _trace_effects(case: np.void, models: NDArray[np.void], pyramid: Pyramid, un
     astray = np.nan_to_num(own.steps[0] - own.course(own.steps))
     if case["kind"] in (SHIFTED, DRIFTED):
         _measure(case, own.steps[0, own.lead :], astray[own.lead :])
+    part = _faulty_part(astray, own.lead, case["kind"])
     effects, seen, verdict = [(cause, own.times, astray)], {cause}, 0.0
     followed, fits = np.zeros(len(models), bool), True
     for source, times, change in effects:
@@ -83,9 +90,10 @@ def _trace_effects(case: np.void, models: NDArray[np.void], pyramid: Pyramid, un
             stretch = _Stretch(models[target : target + 1], pyramid, case["since"], until)
             if not stretch.whole:
                 continue
-            read, spared = stretch.steps, stretch.steps.copy()
-            spared[1 + sources_of(models[target]).tolist().index(source)] -= np.interp(stretch.times, times, change)
+            read, spared = stretch.steps, stretch.without(source, times, change)
             if_false, if_real = stretch.errors(spared) ** 2, stretch.errors(read) ** 2
+            if source == cause:
+                if_false = min(if_false, stretch.errors(stretch.without(source, times, part)) ** 2, key=np.nansum)
             real = float(np.nansum(if_false - if_real)) / 2
             fits &= source != cause or float(np.nansum(if_false)) < STILL_FITS * len(if_false)
             verdict += real * (source == cause)
@@ -96,6 +104,16 @@ def _trace_effects(case: np.void, models: NDArray[np.void], pyramid: Pyramid, un
         verdict = 0
     case["origin"] = PLANT if verdict > CONVINCING else SENSOR if verdict < -CONVINCING and fits else UNKNOWN
     case["followed"] = followed & (case["origin"] != SENSOR)
+
+
+def _faulty_part(astray: Floats, onset: int, kind: int) -> Floats:
+    """The course also lacks the plant's own upsets, which targets do follow. A sensor adds only jitter, or a line."""
+    part, steps = np.zeros_like(astray), np.arange(len(astray) - onset)
+    if kind == NOISIER:
+        part[1:-1] = -np.diff(astray, 2) / 3
+    elif len(steps) > 1:
+        part[onset:] = np.polyval(np.polyfit(steps, astray[onset:], 1), steps)
+    return part
 
 
 def _measure(case: np.void, readings: Floats, astray: Floats) -> None:

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from edgewise_device.compiled import lean_kernel
 from edgewise_device.monitoring.model import predict
-from edgewise_device.monitoring.readings import LEAP, LOOKAHEAD, read
+from edgewise_device.monitoring.readings import LEAP, LOOKAHEAD, SPIKES, read
 from edgewise_device.monitoring.watches import RENEWAL, SUSPICION, add_jitter, prolong, weigh
 from edgewise_shared.arrays import Floats, Ints
 
@@ -46,6 +46,9 @@ def judge(
                 for ahead in range(row + 1, row + 1 + LOOKAHEAD):
                     if abs(rows[ahead, channel] - sensor["value"]) < move / 2:
                         value, watches[channel]["despiked"] = math.nan, True
+                if math.isnan(value) and not abs(rows[row + 1, channel] - sensor["value"]) < move / 2:
+                    sensor["spiked_at"][sensor["spikes"] % SPIKES] = sample - 1
+                    sensor["spikes"] += 1
             steps[0, sample & 1, channel] = value = read(sensor, sample, value)
             news |= sensor["news"] > 0
             if models[channel]["level"]:

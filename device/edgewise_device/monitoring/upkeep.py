@@ -123,6 +123,9 @@ class Upkeep:
         for row, spans in zip(steps[pardoned:], self.plans["unhealthy"][inputs[pardoned:]], strict=True):
             for start, end in spans[spans[:, 1] >> level > first].tolist():
                 row[max((start >> level) - first - 1, 0) : (end >> level) - first + 1] = np.nan
+        for row, channel in enumerate(inputs.tolist()):
+            for start in self._sensors["spiked_at"][channel, : self._sensors["spikes"][channel]].tolist():
+                steps[row, max((start >> level) - first, 0) : max((start + 1 >> level) - first + 1, 0)] = np.nan
         for joint in joints(pyramid, level, steps.shape[1]).tolist():
             steps[:, joint : joint + SHORT_HOLE + 2] = np.nan  # Too long a hole to be bridged.
         return steps

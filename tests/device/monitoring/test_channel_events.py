@@ -74,6 +74,14 @@ def test_spikes_neither_alert_nor_blind(spike):
     assert 5000 < event.sample < 5100
 
 
+def test_a_failure_code_that_lasts_two_samples_does_not_blind():
+    samples = noise(6000)
+    samples[3000:3002, 0] = 65_535
+    samples[5000:, 0] *= 2
+    (event,) = channel_events(samples)
+    assert 5000 < event.sample < 5100
+
+
 def test_a_heater_that_rests_and_a_lamp_that_is_out_are_not_stuck():
     samples, time = noise(30_000), np.arange(30_000)
     samples[:, 0] = time // 90 % 2 * (time < 10_000)

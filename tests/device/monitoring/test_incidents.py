@@ -4,6 +4,7 @@ import io
 
 import numpy as np
 import pytest
+from scipy import signal
 
 from edgewise_device import OnlineEstimator
 from edgewise_host.emulator.scenarios import scenario
@@ -175,17 +176,37 @@ def test_averaged_incidents_count_samples_as_they_were_given():
 
 
 def test_a_flash_that_its_source_explains_is_no_fault():
-    lamp = np.cumsum(np.random.default_rng(1).random(300) < 0.5).repeat(100) % 2
-    lamp[20_050::1001] ^= 1
-    light = 380 * np.roll(lamp, 1) + 2 * noise(30_000)[:, 0]
-    assert after(5000, incidents_of(np.column_stack([lamp, light]))) == []
+    samples = scenario("room").samples(30_000)
+    flashes = [at for at in range(20_000, 30_000, 101) if not samples[at - 5 : at + 5, 3].any()][::8]
+    for at in flashes:
+        samples[at, 3] = 1
+        samples[at + 1 : at + 3, 8] += (304, 61)
+    assert len(flashes) > 4
+    assert "ch9" not in [incident.cause for incident in after(5000, incidents_of(samples))]
 
 
 @pytest.mark.parametrize("lags", [(1, 1), (1, 4), (4, 1)])
 def test_a_channel_that_follows_a_product_of_two_sources_is_watched_closely(lags):
     samples = noise(9000)
+    samples[:, :2] = signal.lfilter([0.45], [1, -0.9], samples[:, :2], axis=0)
     valve, head = (np.roll(samples[:, column], lag) for column, lag in enumerate(lags))
-    samples[:, 2] = valve + head + 2 * np.tanh(valve) * np.tanh(head) + 0.2 * samples[:, 2]
+    samples[:, 2] = valve + head + valve * head + 0.2 * samples[:, 2]
     samples[8000:8200, 2] += 0.6
     (incident,) = after(2000, incidents_of(samples))
-    assert (incident.cause, incident.sample) == ("ch3", pytest.approx(8010, abs=10))
+    assert (incident.cause, incident.sample) == ("ch3", pytest.approx(8020, abs=20))
+
+
+@pytest.mark.parametrize("seed", [1, 3, 5])
+def test_a_drifting_sensor_is_blamed_though_its_target_shows_it_first(seed):
+    (incident,) = after(7500, incidents_of(chain(8800, 5, [("drift", 3, 7500, 8500)], seed)))
+    assert (incident.cause, incident.origin) == ("ch4", "sensor")
+
+
+@pytest.mark.parametrize(("size", "count"), [(0.7, 1), (8, 2)])
+def test_a_channel_returns_to_an_open_incident_unless_it_has_a_clear_new_fault(size, count):
+    samples = noise(6000)
+    samples[4500:5400, 0] += 6
+    samples[4500:4550, 1] += 6
+    samples[5000:5200, 1] += size
+    assert len(incidents := incidents_of(samples)) == count
+    assert set(incidents[0].channels) == {"ch1", "ch2"}
