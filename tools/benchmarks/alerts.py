@@ -1,12 +1,12 @@
 """Incidents with a device's defaults, beside a PCA chart. `pace` is a plant's time constant in samples.
 
 A plant is healthy for 1500 paces, and then has a fault of 50 paces in every 200. A fault is found if an incident opens
-while it lasts, and blamed if the first such names its channel. An incident is false if it opens at any time from the
-plant's start, except during a fault and the 30 paces after it.
+while it lasts, and blamed if the first such names its channel in the end. An incident is false if it opens at any time
+from the plant's start, except during a fault and the 30 paces after it.
 
 The chart is told the healthy stretch and the pace. It watches T-squared and Q of the components that hold 90% of the
 variance, with limits 25% above their highest healthy values, and blames the channel that contributes most. Alarms less
-than 30 paces apart count as one. It cannot be wrong in the healthy stretch, and it does not look for missing values.
+than 30 paces apart count as one. It cannot be wrong in the healthy stretch.
 """
 
 import sys

@@ -1,8 +1,8 @@
 """Signs become incidents: one for each fault, however many channels it moves.
 
 A channel's model is given its sources, so a channel that merely follows a fault shows no sign. Where several do, the
-first is blamed, unless another went wrong as early, and is either its source or further astray. A drifting sensor
-often shows first in what it drives, so of two faint signs the source's is blamed.
+first is blamed, unless another went wrong as early, and is either its source or further astray. The start of a faint
+sign is a guess, and a drifting sensor often shows first in what it drives, so there the source is blamed.
 """
 
 import numpy as np
@@ -118,9 +118,10 @@ class Casebook:
         if sign.channel == case["cause"]:
             return sign.kind in ABSENCES
         drives, driven = case["sources"][sign.channel], case["cause"] in sources_of(self._models[sign.channel])
-        if drives != driven and max(sign.strength, case["strength"]) < FAINT:
-            return bool(drives)
-        likelier = drives or sign.strength > case["strength"]
+        stronger = sign.strength > case["strength"]
+        if drives and case["strength"] < FAINT:
+            return bool(stronger or not driven)
+        likelier = drives or (stronger and not (driven and sign.strength < FAINT))
         return bool(sign.kind == WOKE or (likelier and sign.since <= case["since"]))
 
 
