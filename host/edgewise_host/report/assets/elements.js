@@ -25,6 +25,7 @@ const polyline = (points) => `M${points.map((point) => point.map((value) => Math
 const button = (id, onclick, ...children) => html("button", { id, type: "button", class: "plain", onclick }, children);
 
 const whole = (number) => number.toLocaleString("en-US");
+const strengthText = (strength) => (strength > 0 && strength < 0.005 ? "<0.01" : strength.toFixed(2));
 const counted = (number, noun) => `${whole(number)} ${noun}${number === 1 ? "" : "s"}`;
 const largest = (numbers) => numbers.reduce((a, b) => Math.max(a, b), -Infinity);
 const smallest = (numbers) => numbers.reduce((a, b) => Math.min(a, b), Infinity);

@@ -137,12 +137,13 @@ function strengthRow(link) {
   const outlines = runs(link.strengths).map((run) => steps(run, (frame) => Math.min(1, (0.9 * link.strengths[frame]) / peak)));
   const areas = outlines.map((line) => [[line[0][0], TRACK.height], ...line, [line.at(-1)[0], TRACK.height]]);
   const style = link.doubtful ? "doubtful" : link.kind;
+  const now = link.strengths[view.frame];
   return html("div", { class: "row" },
     html("span", {}, linkName(link), " ", link.doubtful && html("span", { class: "tag" }, "doubtful")),
     track(`Strength of ${linkName(link)}`,
       svg("path", { class: `area ${style}`, d: areas.map(polyline).join("") }),
       svg("path", { class: `line ${style}`, "stroke-width": 1.5, d: outlines.map(polyline).join("") })),
-    html("span", {}, link.strengths[view.frame]?.toFixed(2) ?? (view.part.ready[view.frame] ? "absent" : "too little data")));
+    html("span", {}, now !== null ? strengthText(now) : view.part.ready[view.frame] ? "absent" : "too little data"));
 }
 
 function drawStrengths() {

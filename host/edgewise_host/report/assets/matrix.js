@@ -32,7 +32,7 @@ function drawMatrix() {
     const ink = `fill: var(${link.share > 0.62 && !link.doubtful ? "--card" : "--ink"})`;
     const figure = { x: x + cell / 2, y: y + cell / 2, "font-size": MATRIX_TEXT, "text-anchor": "middle", style: ink };
     const box = { class: "solid", x: x + 0.05 * cell, y: y + 0.05 * cell, width: 0.9 * cell, height: 0.9 * cell, opacity: 0.2 + 0.8 * link.share };
-    return group(svg("rect", box), roomy && svg("text", figure, link.strength.toFixed(2)));
+    return group(svg("rect", box), roomy && svg("text", figure, strengthText(link.strength)));
   };
   const marks = currentLinks().toSorted((a, b) => (a.kind === "instant") - (b.kind === "instant"))
     .map((link) => [mark(link, link.source, link.target), !link.directed && mark(link, link.target, link.source)]);
