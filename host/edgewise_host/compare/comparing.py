@@ -61,6 +61,8 @@ def compare(
     parts = _parts(after is None, at, before_period, after_period)
     with contextlib.ExitStack() as stack:
         sources = before, before if after is None else after
+        if all(isinstance(source, str | os.PathLike) and str(source) == "-" for source in sources):
+            raise SettingError("Standard input can be read for one side only. Save it as a file.")
         sides = [_open(source, part, device, reading, stack) for source, part in zip(sources, parts, strict=True)]
         if device is not None and not any(isinstance(side, Archived) for side in sides):
             raise SettingError("Neither side is an archive. Leave out --device.")

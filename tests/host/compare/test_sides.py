@@ -117,6 +117,7 @@ def test_names_stay_text_in_a_terminal_and_a_notebook(frame):
     [
         ("old.csv", 2, "give --at"),
         ("old.csv --at 5 --before 1..2", 2, "either --at"),
+        ("- --at 5", 2, "Save it as a file"),
         ("old.csv --at noon", 2, "'noon' is no time"),
         ("old.csv --before 2027-01-15 --after 5..", 2, "is no period"),
         ("old.csv --before 9..5 --after 5..", 2, "Swap"),
