@@ -94,7 +94,7 @@ class KernelMethod:
             self._review(np.flatnonzero(cut | (8 * (now - last) > last - first)), np.zeros(0, int))
             self._review(np.flatnonzero(progress["due"] == 0), np.zeros(0, int))
         self.levels.forget_stretches()
-        self._settle()
+        self._announce()
 
     def graph(self) -> Graph:
         return self.describer.graph(self._progress["full"])
@@ -117,7 +117,7 @@ class KernelMethod:
             targets = np.argsort(due, kind="stable")[: np.count_nonzero(due <= now)]
             if not self._plan.never_forgets:
                 targets = targets[: max(PAIRS // len(due), 1)]
-            self._take_turn(now, targets)
+            self._take_turn(targets)
             due = self._due()
         self.levels.forget_stretches()
         every = GLANCE << int(levels.min())
@@ -127,17 +127,21 @@ class KernelMethod:
         review, check = self._progress["due"], self._progress["check_due"]
         return np.where((check > 0) & (check < review), check, review)
 
-    def _take_turn(self, now: int, targets: Ints) -> None:
+    def _take_turn(self, targets: Ints) -> None:
         doubted = self._progress["check_due"][targets] > 0
         stale = self.levels.stale(self.models.state["level"][targets] if doubted.all() else None)
         room = len(stale) if self._plan.never_forgets else max(PAIRS // len(self._channels), 1)
         self.levels.measure(stale[:room])
         if len(stale) <= room // 2 or self._plan.never_forgets:
             self._review(targets[~doubted], targets[doubted])
-            self._settle()
-            for event_type, detail, target, kind, source in self.ledger.news():
-                ends = self._channels[source], self._channels[target]
-                self.events.append(Event(now + 1, event_type, *ends, detail=detail, directed=bool(kind)))
+            self._announce()
+
+    def _announce(self) -> None:
+        self._settle()
+        sample = self.pyramid.steps(0) + 1
+        for event_type, detail, target, kind, source in self.ledger.news():
+            ends = self._channels[source], self._channels[target]
+            self.events.append(Event(sample, event_type, *ends, detail=detail, directed=bool(kind)))
 
     def _glance(self, level: int, now: int) -> None:
         progress, models, doubts, end = self._progress, self.models, self.ledger.doubts, now >> level
@@ -162,7 +166,7 @@ class KernelMethod:
     def _review(self, reviewed: Ints, checked: Ints) -> None:
         levels = self.models.state["level"]
         for targets, work in ((reviewed, self._reviewer.review), (checked, self._reviewer.check)):
-            self._workers.by_node(work, targets[np.argsort(levels[targets], kind="stable")].tolist())
+            self._workers.for_each(work, targets[np.argsort(levels[targets], kind="stable")].tolist())
             self.describer.forget(targets.tolist())
         for level in sorted(set(levels[reviewed].tolist())):
             pairs = self.ledger.instant_pairs(levels == level, level > 0) & ~self.levels.together(level)

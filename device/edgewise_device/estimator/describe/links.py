@@ -35,7 +35,9 @@ def describe_link(
     curves = _curves(terms, records["coefficient"].astype(float), scaling, source)
     partners = np.where(terms[:, 0] == source, terms[:, 4], np.where(terms[:, 4] == source, terms[:, 0], -1))
     partner = partners[np.argmax(records["worth"] * (partners >= 0) * (partners != source))]
-    character = _character(curves, channels[partner])
+    # A source that changes how fast the target settles, as an open window does, still moves it one way.
+    one_way = partner == target and abs(np.sign(curves[:, -1] - curves[:, 0]).sum()) == len(curves)
+    character = _character(curves[[1, 1]] if one_way else curves, channels[partner])
     unit = float(scaling["scale"][target]) / float(scaling["scale"][source])
     strength = max(
         float(models.strength[target, kind, source]), abs(float(windows[:, 2].sum())) / math.sqrt(len(windows))
