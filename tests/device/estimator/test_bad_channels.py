@@ -62,10 +62,16 @@ def test_links_are_back_after_an_outage_of_a_linked_channel(value, memory):
 
 def test_random_bits_do_not_poison_the_state():
     rng = np.random.default_rng(3)
-    x = chain(rng, 12_000)[0]
+    x = chain(rng, 30_000)[0]
     x[:300] = rng.integers(0, 2**63, (300, 6)).view(np.float64)
     x[3000:4000] = rng.integers(0, 2**63, (1000, 6)).view(np.float64)
     assert labels(graph_of(x)) == CHAIN
+
+
+def test_garbage_that_lasts_two_samples_is_not_believed():
+    x = chain(np.random.default_rng(7), LENGTH)[0]
+    x[2000:2002, 2], x[3000:3003, 2] = 1e100, -1e50
+    assert labels(graph_of(x, memory=0)) == CHAIN
 
 
 def test_a_frequent_failure_code_is_no_signal():

@@ -12,7 +12,7 @@ from edgewise_device.compiled import kernel
 from edgewise_shared.arrays import Floats
 
 FAR = 8.0  # Typical moves by which a spike stands out from both of its neighbours.
-ABSURD = 1e6  # A leap of so many is believed only if the next value stays near.
+ABSURD = 1e6  # A leap of so many is believed only once it has lasted a few samples.
 HABIT_MOVES = 64  # A channel's habits are a running mean over this many moves.
 PATIENCE = 50  # The fewest samples after which a channel counts as stuck or absent.
 LARGEST = 1e300
@@ -55,6 +55,8 @@ def clean(habits: np.void, values: Floats, out: Floats) -> None:
         if change > FAR * move > 0:
             if value == habits["code"] or (change > ABSURD * move and not abs(value - following) < change / 2):
                 habits["code"], value = value, math.nan
+            elif change > ABSURD * move and habits["absent"] < 3:
+                value = math.nan
             elif abs(value - following) > FAR * move and (value > last) == (value > following):
                 habits["code"] = value
                 value = min(max(value, min(last, following) - FAR * move), max(last, following) + FAR * move)
