@@ -110,6 +110,8 @@ class Reviewer:
         if fit.steps < FEWEST_STEPS:
             return
         pairs["turned"] = compare(fit, self._models.coefficients_for(fit), pairs["firm"])[1]
+        pairs["firm"] &= pairs["turned"] >= 0  # One that has turned weaker must pass anew.
+        progress["fruitless"] = 0
         found = self._search(target, level, terms, rows, PATIENCE)
         if found and (pairs["turned"].any() or (found.verdicts["passes"] & ~pairs["linked"]).any()):
             progress["start"], progress["searched"] = steps - rows << level, 0
