@@ -1,6 +1,7 @@
 """What each rule of the estimator earns. It is switched off, and the wrong links are counted as `accuracy` does.
 
-The suite is all systems and nuisances, the plants, and the troubles below, on three seeds, as `infer` runs.
+The suite is all systems and nuisances, the plants, and the troubles below, on three seeds, as `infer` runs
+unless a case is called live.
 T-bar decides no link, so it is judged by the strengths that it gives to links whose derivative norm is known.
 """
 
@@ -20,6 +21,7 @@ from edgewise_device.estimator.features.dictionary import LINEAR
 from edgewise_device.estimator.model import models
 from edgewise_device.estimator.model.derivatives import penalised
 from edgewise_device.estimator.search.proposals import Leads
+from edgewise_host.emulator.scenarios import scenario
 
 SEEDS = range(200, 203)
 _proposals = Leads.proposals
@@ -42,6 +44,7 @@ RULES = {
     "hidden causes": ("signal.levels.find_causes", lambda *_: None),
     "weights against bursts": ("model.fit.REWEIGHTINGS", 0),
     "challenges to a source": ("search.improve.CHALLENGED", 0),
+    "the retest in long steps": ("evidence.held_out._retest_given_each_other", lambda *_: None),
     "dropping of echoes": ("evidence.ledger.echoes", lambda gains, *_: np.zeros(gains.shape, bool)),
 }
 
@@ -69,6 +72,12 @@ def quick_link_on_a_slow_swell(rng: Random) -> System:
     return x + 10 * lazy(lazy(rng.normal(size=x.shape), 0.995), 0.995), {(0, 1)}
 
 
+def room(rng: Random) -> System:
+    plant = scenario("room", seed=int(rng.integers(1000)))
+    place = plant.channels.index
+    return plant.samples(60_000), {(place(link.source), place(link.target)) for link in plant.links}
+
+
 @functools.cache
 def suite() -> list[tuple[str, System]]:
     troubles = with_total, restarted, loud_start, quick_link_on_a_slow_swell
@@ -76,13 +85,14 @@ def suite() -> list[tuple[str, System]]:
     makers |= {f"{one.__name__} with {name}": troubled(one, name) for one in (chain, unrelated) for name in NUISANCES}
     paces = [*itertools.product(PLANTS, [20]), ("oscillating", 500), ("first order", 1500)]
     makers |= {f"{name} at {pace}": functools.partial(PLANTS[name], pace=pace, span=400) for name, pace in paces}
+    makers |= {"oscillating at 150, live": functools.partial(PLANTS["oscillating"], pace=150), "room": room}
     return [(name, make(np.random.default_rng(seed))) for name, make in makers.items() for seed in SEEDS]
 
 
 def errors() -> tuple[str, Counter[str]]:
     false, missed = Counter[str](), Counter[str]()
     for name, (samples, truth) in suite():
-        found = found_links(samples, memory=0)
+        found = found_links(samples, memory=None if name.endswith("live") else 0)
         false[name] += len(found - truth)
         missed[name] += len(truth - found)
     return f"{false.total()} false, {missed.total()} missed", false + missed

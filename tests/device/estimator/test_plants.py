@@ -6,6 +6,7 @@ import pytest
 from benchmarks._plants import PLANTS, first_order, sagging_supply, switches
 from benchmarks._systems import estimate, found_links, lazy, past
 from edgewise_device import OnlineEstimator
+from edgewise_host.emulator.scenarios import scenario
 
 
 def random(seed=0):
@@ -21,6 +22,13 @@ def labels(graph):
 def test_each_kind_of_plant_at_three_paces(name, memory):
     systems = [PLANTS[name](random(pace), pace) for pace in (3, 20, 150)]
     assert sum(len(found_links(x, memory=memory) ^ truth) for x, truth in systems) <= 1
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_long_steps_neither_skip_the_radiator_nor_turn_the_lamp_round(seed):
+    room = scenario("room", seed=seed)
+    found = estimate(room.samples(60_000), room.channels)
+    assert set(labels(found)) == {f"{link.source} -> {link.target}" for link in room.links}
 
 
 def test_a_time_constant_of_10_000_samples():

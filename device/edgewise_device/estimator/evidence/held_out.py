@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgewise_device.compiled import kernel
-from edgewise_device.estimator.features.terms import CHANNEL, OTHER
+from edgewise_device.estimator.features.dictionary import LINEAR
+from edgewise_device.estimator.features.terms import CHANNEL, OTHER, Term
 from edgewise_device.estimator.model.fit import Fit
 from edgewise_device.estimator.model.regression import RIDGE, dot, group_of, group_product, solve_in_place, sweep_in
 from edgewise_shared.arrays import Floats, Ints
@@ -41,7 +42,7 @@ def judge(fit: Fit, bar: float) -> NDArray[np.void]:
     verdicts = np.zeros((2, len(fit.stretch.raw)), VERDICT)
     if not fit.runs():
         return verdicts
-    fit = fit.without_drift()
+    plain, fit = fit, fit.without_drift()
     _judge_run(fit, fit.table, fit.lagged_from, fit.instant_from, bar, verdicts[1])
     if fit.context_from > fit.instant_from:
         _judge_run(fit, fit.with_present(), fit.instant_from, fit.context_from, bar, verdicts[0])
@@ -59,7 +60,22 @@ def judge(fit: Fit, bar: float) -> NDArray[np.void]:
             sweep_in(table, column, column + int(verdicts[0]["passes"][partners[column]]))
         _judge_run(fit, table, fit.lagged_from, fit.instant_from, bar, retest)
         _keep_worse(verdicts[1], retest)
+    if fit.stretch.level and np.count_nonzero(verdicts[1]["passes"]) > 1:
+        _retest_given_each_other(plain, bar, verdicts[1])
     return verdicts
+
+
+def _retest_given_each_other(fit: Fit, bar: float, verdicts: NDArray[np.void]) -> None:
+    """In a long step, a source may only foretell what another source does during that step."""
+    sources = np.flatnonzero(verdicts["passes"]).tolist()
+    lagged = fit.terms[fit.lagged_from : fit.instant_from]
+    fit = fit.with_terms(lagged + [Term(source, LINEAR, 0) for source in sources]).without_drift()
+    for column, source in enumerate(sources, fit.instant_from):
+        table, retest = fit.table.copy(), verdicts.copy()
+        sweep_in(table, column, column + 1)
+        _judge_run(fit, table, fit.lagged_from, fit.instant_from, bar, retest)
+        retest[source] = verdicts[source]
+        _keep_worse(verdicts, retest)
 
 
 def _keep_worse(verdicts: NDArray[np.void], retest: NDArray[np.void]) -> None:

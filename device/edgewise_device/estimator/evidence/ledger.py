@@ -72,7 +72,7 @@ class Ledger:
         linked[:, 0] &= (rank > rank.T) | np.tril(rank == rank.T)
         held = pairs["shown"].copy()
         held[:, 0] |= pairs["shown"][:, 0].T
-        pairs["shown"] = linked & ~echoes((pairs["gain"] * linked).astype(float), held, together)
+        pairs["shown"] = linked & ~echoes(pairs["gain"].astype(float), linked, held, together)
 
     def news(self) -> Iterator[tuple[EventType, str, int, int, int]]:
         """An event's type and detail, then its link's place in `pairs`. Only a firm link is worth one."""
