@@ -66,7 +66,7 @@ class KernelMethod:
         self.models.adopt(old.models, here, there)
         self.ledger.adopt(old.ledger, here, there)
         self.describer.adopt(old.describer, here, there)
-        self.levels.measure(self.levels.stale(share=0))
+        self.levels.measure(range(self.pyramid.levels))
         self._settle()
 
     def gap(self, lost: int | None = None) -> None:
@@ -90,7 +90,7 @@ class KernelMethod:
         cut = (progress["start"] > 0) & self._plan.never_forgets
         progress["start"][cut] = progress["searched"][:] = 0
         with single_threaded_blas():
-            self.levels.measure(self.levels.stale(share=0))
+            self.levels.measure(range(self.pyramid.levels))
             self._review(np.flatnonzero(cut | (8 * (now - last) > last - first)), np.zeros(0, int))
             self._review(np.flatnonzero(progress["due"] == 0), np.zeros(0, int))
         self.levels.forget_stretches()
@@ -129,7 +129,7 @@ class KernelMethod:
 
     def _take_turn(self, targets: Ints) -> None:
         doubted = self._progress["check_due"][targets] > 0
-        stale = self.levels.stale(self.models.state["level"][targets] if doubted.all() else None)
+        stale = self.levels.stale(self.models.state["level"][targets], others=not doubted.all())
         room = len(stale) if self._plan.never_forgets else max(PAIRS // len(self._channels), 1)
         self.levels.measure(stale[:room])
         if len(stale) <= room // 2 or self._plan.never_forgets:
@@ -154,7 +154,8 @@ class KernelMethod:
             stretch = self.levels.stretch(level, GLANCE, int((terms[:, :, LAG] + terms[:, :, WIDTH]).max()))
             parts = stretch.features, stretch.raw, stretch.complete, stretch.ages, stretch.atoms, stretch.scaling
             errors = glance(*parts, (models.state, models.terms, models.scaling), targets, (end - GLANCE, end), doubts)
-            hints = ALARM * np.minimum(glimpse(stretch.features, errors) / HINT, 4)
+            surprises = glimpse(stretch.features, errors) / (1 + stretch.scaling["resting"][targets])
+            hints = ALARM * np.minimum(surprises / HINT, 4)
             for target, hint in zip(targets[hints > ALARM].tolist(), hints[hints > ALARM].tolist(), strict=True):
                 own = doubts[target, target, 1]
                 own["size"], own["since"] = own["size"] + hint, min(own["since"], end - GLANCE)

@@ -8,6 +8,7 @@ LEVELS = 12  # Of the pyramid.
 GLANCE = 512  # The steps between two glances at a target.
 FEWEST_STEPS = 64  # That a fit needs.
 READY_STEPS = 192  # That a search needs.
+STEPS_PER_SOURCE = 12  # Between two reviews. With more sources to rule out, fewer steps add little.
 PACE_STEPS = 768  # That a level must have before a target moves to it.
 MEMORIES = 3  # With `memory` given, a fit takes in this many times as many samples.
 REST = 8  # Otherwise a steady model is reviewed once in this many windows, unless a glance asks for it.
@@ -22,6 +23,7 @@ class Plan:
         wanted = RING[1] if settings.memory is None else MEMORIES * settings.memory or RING[2]
         longest = min(2 ** math.ceil(math.log2(wanted)), 2 ** int(math.log2(RING_VALUES / channels)), RING[2])
         self.ring: int = max(longest, RING[0])
+        self.first_wait = max(FEWEST_STEPS, STEPS_PER_SOURCE * channels)
         # A step is no longer than the longest delay, and the memory holds enough of them.
         step = min(settings.max_lag or math.inf, MEMORIES * (settings.memory or math.inf) / (2 * PACE_STEPS))
         self.levels = 1 if settings.average else int(math.log2(min(max(step, 1), 2 ** (LEVELS - 1)))) + 1
@@ -40,7 +42,7 @@ class Plan:
     def next_review(self, level: int, now: int, start: int, steady: bool) -> int:
         """For a target that believes the samples from `start` on. Rounding lets targets share a stretch."""
         longest = self.window(level) * (REST if steady and not self._memory else 1)
-        wait = max(min(now - start >> level, longest), FEWEST_STEPS)
+        wait = min(max(now - start >> level, self.first_wait), longest)
         if steady and wait >= self.window(level) // 2:
             wait = min(3 * wait, longest)
         grid = 1 << wait.bit_length() - 2 + level

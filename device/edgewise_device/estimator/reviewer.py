@@ -24,6 +24,7 @@ PATIENCE = 6.0  # What a link's score needs on top when it is tried again and ag
 AS_GOOD = 0.7  # A target moves to its own pace if its sources explain at least this share of what they did.
 SCANT = 0.02  # If they explain less than this, it also tries a level at which it is not SMOOTH.
 AMPLE = 0.3  # If more than this, a noiseless one stays. In a longer step its sources' sources would act too.
+RESTLESS = 1.5  # With more wariness, a model is doubted too often to be left alone for long.
 GROWTH = 3.0  # Without a lead, better terms are looked for each time that the samples have grown by this factor.
 
 PROGRESS = np.dtype(
@@ -118,9 +119,9 @@ class Reviewer:
             return self._adopt(target, found)
         if level and (found := self._quick_link(target, self._explained(target))):
             return self._adopt(target, found)
-        progress["due"] = min(
-            progress["due"], self._plan.next_review(level, steps << level, int(progress["start"]), False)
-        )
+        if progress["wariness"] > RESTLESS:
+            soon = self._plan.next_review(level, steps << level, int(progress["start"]), steady=False)
+            progress["due"] = min(progress["due"], soon)
 
     def start_over(self, target: int) -> None:
         """A hidden cause has been found to move it, for which its sources may only have stood in."""
@@ -181,7 +182,7 @@ class Reviewer:
             doubts = self._ledger.doubts[target]
             settled = (doubts["size"] < ALARM / 2) | (fit.stretch.level != before[0])
             doubts[settled | (doubts["since"] << before[0] <= first)] = 0, now >> fit.stretch.level
-        steady = before == (int(state["level"]), pairs["firm"].tobytes()) and progress["wariness"] < 1
+        steady = before == (int(state["level"]), pairs["firm"].tobytes()) and progress["wariness"] <= RESTLESS
         progress["due"] = self._plan.next_review(int(state["level"]), now, int(progress["start"]), steady)
 
     def _rows(self, target: int, level: int) -> int:

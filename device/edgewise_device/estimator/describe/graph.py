@@ -72,7 +72,7 @@ class Describer:
             if former.link.target == self._channels[target] and former.middle >= first:
                 del self.former[key]
         if self._never_forgets and first > middle:
-            sure = lost & pairs["shown"] & pairs["firm"] & (pairs["support"] >= SURE)
+            sure = lost & pairs["shown"] & (pairs["firm"] | (pairs["turned"] < 0)) & (pairs["support"] >= SURE)
             for kind, source in np.argwhere(sure).tolist():
                 self.keep(Former(self._link(target, kind, source), middle=middle))
 

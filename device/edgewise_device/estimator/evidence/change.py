@@ -58,7 +58,8 @@ def glance(
     for index in range(len(targets)):
         target, state = targets[index], models[0][targets[index]]
         terms, coefficients = remembered_model(state, models[1][target], models[2][target], scaling, target, True)
-        columns = np.empty((len(terms), rows))
+        unit = (models[2][target, target]["scale"] / (scaling[target]["scale"] + 1e-300)) ** 2
+        error, clipped, columns = state["error"] * unit, state["clipped"] * unit, np.empty((len(terms), rows))
         scales[:] = 1
         skip_unusable(raw, complete, ages, terms, scales)
         write_columns(features, atoms, ages, terms, scales, columns)
@@ -85,14 +86,15 @@ def glance(
                 size = shared = count = 0.0
                 for row in range(block * BLOCK, (block + 1) * BLOCK):
                     value = out[np.uint64(row)]
-                    size += min(value * value, CLIP * state["error"]) if source == target else value * value
+                    size += min(value * value, CLIP * error) if source == target else value * value
                     shared += value * errors[np.uint64(row)]
                     count += scales[np.uint64(row)]
                 if source == target:
-                    noises[block] = max(shared / BLOCK, state["error"])
+                    noises[block] = max(shared / BLOCK, error)
                 for side in range(2):
                     if source == target:
-                        ratio = (size / state["clipped"] * (1 - 1 / ERRORS[side]) - count * math.log(ERRORS[side])) / 2
+                        ratio = size / clipped * (1 - 1 / ERRORS[side]) - count * math.log(ERRORS[side])
+                        ratio /= 2 + CLIP * scaling[target]["resting"]  # A switch errs seldom, and then much.
                     else:
                         ratio = _likelier(size / noises[block], 1 + shared / (size + 1e-300), SHARES[side])
                     doubt = doubts[target, source, side]
@@ -100,7 +102,7 @@ def glance(
                     if not doubt["size"] > 0:
                         doubt["size"], doubt["since"] = 0, span[0] + (block + 1) * BLOCK
         for row in range(rows):
-            out_errors[index, row] = errors[row] * min(math.sqrt(state["error"] / noises[row // BLOCK]), 1.0)
+            out_errors[index, row] = errors[row] * min(math.sqrt(error / noises[row // BLOCK]), 1.0)
     return out_errors
 
 

@@ -49,9 +49,7 @@ def judge(fit: Fit, bar: float) -> NDArray[np.void]:
         # Two causes of one effect seem related once that effect is given, so each partner must also pass alone.
         partners = fit.layout[:, CHANNEL]
         for partner in np.flatnonzero(verdicts[0]["passes"]) if np.count_nonzero(verdicts[0]["gain"]) > 1 else ():
-            table, retest = fit.table.copy(), verdicts[0].copy()
-            for column in (np.flatnonzero(partners[fit.instant_from :] == partner) + fit.instant_from).tolist():
-                sweep_in(table, column, column + 1)
+            table, retest = _given(fit, int(partner)), verdicts[0].copy()
             _judge_run(fit, table, fit.instant_from, fit.context_from, bar, retest)
             _keep_worse(verdicts[0], retest)
         # A source's past may only stand in for a same-instant partner's present value.
@@ -70,12 +68,19 @@ def _retest_given_each_other(fit: Fit, bar: float, verdicts: NDArray[np.void]) -
     sources = np.flatnonzero(verdicts["passes"]).tolist()
     lagged = fit.terms[fit.lagged_from : fit.instant_from]
     fit = fit.with_terms(lagged + [Term(source, LINEAR, 0) for source in sources]).without_drift()
-    for column, source in enumerate(sources, fit.instant_from):
-        table, retest = fit.table.copy(), verdicts.copy()
-        sweep_in(table, column, column + 1)
+    for source in sources:
+        table, retest = _given(fit, source), verdicts.copy()
         _judge_run(fit, table, fit.lagged_from, fit.instant_from, bar, retest)
         retest[source] = verdicts[source]
         _keep_worse(verdicts, retest)
+
+
+def _given(fit: Fit, partner: int) -> Floats:
+    """The fit's table with one partner's present and last values swept in."""
+    table = fit.table.copy()
+    for column in (np.flatnonzero(fit.layout[fit.instant_from :, CHANNEL] == partner) + fit.instant_from).tolist():
+        sweep_in(table, column, column + 1)
+    return table
 
 
 def _keep_worse(verdicts: NDArray[np.void], retest: NDArray[np.void]) -> None:

@@ -1,6 +1,6 @@
 """What is known about each level of the pyramid as a whole, and the stretches that are cut from it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from edgewise_device.estimator.features.dictionary import LINEAR, SHARED, STORED
 from edgewise_device.estimator.features.terms import EDGES, OWN_EDGES
-from edgewise_device.estimator.plan import PACE_STEPS, READY_STEPS, Plan
+from edgewise_device.estimator.plan import PACE_STEPS, READY_STEPS, REST, Plan
 from edgewise_device.estimator.signal.cycles import MAX_CYCLES, find_cycles, remove_cycle, steps_needed
 from edgewise_device.estimator.signal.hidden import MAX_CAUSES, cause_type, find_causes, shared_parts
 from edgewise_device.estimator.signal.pace import FORESIGHT, QUIET, SMOOTH, best_level, innovations, measure_foresight
@@ -95,18 +95,18 @@ class Levels:
             periods += [period for period in found if all(abs(period / other - 1) > 0.05 for other in periods)]
         return periods
 
-    def stale(self, among: Ints | None = None, share: float = 0.3) -> list[int]:
-        """The levels of which more than this share of the steps is new since they were measured."""
-        return [
-            level
-            for level in (range(self.pyramid.levels) if among is None else sorted(set(among.tolist())))
-            if (rows := self._rows(level)) >= READY_STEPS
-            and self.pyramid.steps(level) - self.measured[level] > share * rows
-        ]
+    def stale(self, needed: Ints, others: bool) -> list[int]:
+        """The `needed` levels of which a good part is new since they were measured, and `others` long overdue."""
+        rows = np.array([self._rows(level) for level in range(self.pyramid.levels)])
+        new = (self.pyramid.steps(0) >> np.arange(len(rows))) - self.measured
+        due = others & (new > np.minimum(self.measured / 2, REST / 2 * rows))
+        due[needed] |= new[needed] > 0.3 * rows[needed]
+        return list(np.flatnonzero(due & (rows >= READY_STEPS)).tolist())
 
-    def measure(self, levels: list[int]) -> None:
+    def measure(self, levels: Iterable[int]) -> None:
         for level in levels:
-            self._measure(level, self._rows(level))
+            if self._rows(level) >= READY_STEPS:
+                self._measure(level, self._rows(level))
 
     def _rows(self, level: int) -> int:
         return min(self.pyramid.held(level), self._plan.window(level))
