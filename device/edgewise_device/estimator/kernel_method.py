@@ -178,4 +178,5 @@ class KernelMethod:
 
     def _settle(self) -> None:
         self._wiring = None
+        self.ledger.keep_only(self.models.sources())
         self.ledger.settle(~self.levels.redundant(), self.models.state["level"], self.levels.together())

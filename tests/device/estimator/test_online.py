@@ -136,6 +136,15 @@ def test_channels_come_go_and_get_new_names_with_the_rest_kept():
     ]
 
 
+def test_a_link_ends_when_its_product_loses_the_other_factor():
+    x = np.random.default_rng(0).normal(size=(4000, 3))
+    x[1:, 2] += x[:-1, 0] * x[:-1, 1]
+    estimator = OnlineEstimator(list("abc"))
+    estimator.update(x)
+    assert len(estimator.graph().links) == 2
+    assert not estimator.with_channels(list("ac")).graph().links
+
+
 def test_tables_are_matched_by_name():
     names = [f"sensor {n}" for n in range(16)]
     frame = pd.DataFrame(STREAM[:1000], columns=names)

@@ -51,6 +51,11 @@ class Ledger:
         pairs["evidence"][:, target] = 0
         pairs[kept] = before
 
+    def keep_only(self, modelled: Flags) -> None:
+        """A link ends with its last term, as when a product loses its other factor."""
+        for name in ("linked", "firm"):
+            self.pairs[name] &= modelled
+
     def instant_pairs(self, targets: Flags, coarse: bool) -> Flags:
         """Those that the models of these targets link at the same instant, unless a lagged link explains it."""
         linked = self.pairs["linked"]

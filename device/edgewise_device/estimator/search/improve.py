@@ -65,7 +65,7 @@ def challenge(leads: Leads, known: Flags, kept: set[Term]) -> Leads:
     lags = {(channel, lag) for channel, lag in lags if channel != leads.fit.target}
     for source, count in collections.Counter(channel for channel, _ in sorted(lags)).most_common(CHALLENGED):
         fit = leads.fit
-        if count > 1 and all(term.channel != source for term in kept):
+        if count > 1 and all(source not in (term.channel, term.other) for term in kept):
             rival = leads.without(source)
             price, bare = _price(fit), _price(rival.fit)
             for _ in range(2):
