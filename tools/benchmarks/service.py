@@ -140,7 +140,7 @@ def at_real_rate(channels, rate, seconds=30):
 
 def written(channels, rate, hours, most_mb):
     with tempfile.TemporaryDirectory() as folder, hastened(Path(folder), channels, rate) as service:
-        service.run(hours * 1800)
+        service.run(max(hours, 4) * 1800)
         before = service.bytes_written
         service.run(hours * 3600, asking=["look"])
         a_day = (service.bytes_written - before) * 24 / hours / 1e6

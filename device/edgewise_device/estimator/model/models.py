@@ -65,11 +65,12 @@ class Models:
             self.terms[target, : len(records)], self.state["terms"][target] = records, len(records)
 
     def sources(self) -> Flags:
-        """Those that have a term, as [target, instant or lagged, source]."""
+        """Those that have a term and were not constant in its fit, as [target, instant or lagged, source]."""
         targets, places = np.nonzero(np.arange(self.terms.shape[1]) < self.state["terms"][:, None])
         terms, found = self.terms["term"][targets, places], np.zeros((len(self.state), 2, len(self.state) + 1), bool)
         found[targets[:, None], np.minimum(terms[:, LAG, None], 1), terms[:, ::OTHER]] = True
-        return found[..., :-1]
+        moved = self.scaling["scale"] > 0
+        return found[..., :-1] & (moved & moved.diagonal()[:, None])[:, None]
 
     def terms_of(self, target: int) -> list[Term]:
         return list(map(Term._make, self.terms["term"][target, : self.state["terms"][target]].tolist()))
