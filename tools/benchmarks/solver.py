@@ -128,7 +128,7 @@ def long_run(penalty: str) -> list[Row]:
     return [
         Row(f"76 x 10,000, {penalty}, time per window against 76 x 100", growth, "at most 2x"),
         Row(f"76 x 100, {penalty}, default run", f"{runs[0]:.2f} s"),
-        Row(f"76 x 10,000, {penalty}, default run", f"{runs[1]:.1f} s, {peak:.2f} GB at the peak", "2 GB"),
+        Row(f"76 x 10,000, {penalty}, default run", f"{runs[1]:.1f} s, {peak:.2f} GB at the peak", "4.5 s, 0.65 GB"),
     ]
 
 
